@@ -1,0 +1,1 @@
+//! A typed client for comem, shared memory for AI agents.

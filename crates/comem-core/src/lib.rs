@@ -1,0 +1,1 @@
+//! Internal to comem: records, rosters, merging and sync.

@@ -1,0 +1,1 @@
+//! Internal to comem: other tools' memory files in and out.

@@ -1,0 +1,1 @@
+//! Internal to comem: discovery, gating and transport on libp2p.

@@ -1,0 +1,1 @@
+//! Internal to comem: the node and its control API.

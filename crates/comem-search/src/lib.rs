@@ -1,0 +1,1 @@
+//! Internal to comem: tokenising, indexing and ranking.

@@ -1,0 +1,1 @@
+//! Internal to comem: durable storage on sled.

@@ -1,0 +1,1 @@
+//! Scenarios that drive real `comem` processes.
