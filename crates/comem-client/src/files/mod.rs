@@ -1,0 +1,1 @@
+//! Imports, exports, live folders and skills.

@@ -1,0 +1,1 @@
+//! Statistics, reflection, summaries and publishing.

@@ -1,0 +1,1 @@
+//! Removal, audit, purging, backups and repair.
