@@ -1,0 +1,10 @@
+//! Connecting agents: the MCP server, set-up and context.
+
+use crate::context::Context;
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+pub async fn run(command: Command, _context: &Context) -> anyhow::Result<()> {
+    match command {}
+}

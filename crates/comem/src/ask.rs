@@ -1,0 +1,32 @@
+//! Questions, which are asked only on a terminal.
+
+use std::io::{self, IsTerminal};
+
+use comem_client::ApiError;
+
+use crate::output;
+
+/// Whether a person is there to answer.
+pub fn is_interactive() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Asks for one line, which comes back trimmed. Check [`is_interactive`] first.
+pub fn line(question: &str) -> Result<String, ApiError> {
+    output::prompt(&format!("{question} "));
+    let mut answer = String::new();
+    io::stdin()
+        .read_line(&mut answer)
+        .map_err(|error| ApiError::failed(format!("cannot read the answer: {error}")))?;
+    Ok(answer.trim().to_owned())
+}
+
+/// Asks a question whose default answer is no. Without a terminal, fails and names `--yes`.
+pub fn yes_or_no(question: &str) -> Result<bool, ApiError> {
+    if !is_interactive() {
+        let message = format!("{question} There is no terminal to ask on; pass --yes to go ahead");
+        return Err(ApiError::invalid(message));
+    }
+    let answer = line(&format!("{question} [y/N]"))?.to_lowercase();
+    Ok(matches!(answer.as_str(), "y" | "yes" | "是"))
+}

@@ -1,0 +1,10 @@
+//! The knowledge base: links, statistics, summaries and publishing.
+
+use crate::context::Context;
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+pub async fn run(command: Command, _context: &Context) -> anyhow::Result<()> {
+    match command {}
+}

@@ -1,0 +1,134 @@
+//! The node itself: starting, stopping, status and settings.
+
+mod config;
+pub mod embedded;
+mod status;
+
+use clap::Subcommand;
+use comem_client::{ApiError, GetStatus, Status};
+use serde_json::json;
+
+use crate::context::Context;
+use crate::output::{self, Line, Style, note, say};
+use crate::{help, launch};
+
+const NEXT_STEPS: [(&str, &str); 5] = [
+    ("comem add \"Staging listens on port 9090\"", "remember something"),
+    ("comem search staging", "find it again"),
+    ("comem setup", "share it with the agents on this machine"),
+    ("comem invite laptop --device", "and with your other machines"),
+    ("comem ui", "look at it in a browser"),
+];
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Make the home under a name of your choice; optional
+    #[command(after_help = "Example:\n  comem init --name li")]
+    Init {
+        /// The name that teammates see [default: your user name]
+        #[arg(long)]
+        name: Option<String>,
+    },
+    /// Start the node in the background
+    #[command(after_help = "Every command does this when it needs to.\n\nExample:\n  comem up")]
+    Up,
+    /// Stop the node
+    #[command(after_help = "Examples:\n  comem down\n  comem down --all")]
+    Down {
+        /// Stop the nodes of all this home's agents
+        #[arg(long)]
+        all: bool,
+    },
+    /// Run the node in the foreground, until Ctrl-C
+    #[command(after_help = "Example:\n  comem run --agent claude")]
+    Run {
+        #[arg(long, hide = true)]
+        detached: bool,
+    },
+    /// Show the node, its peers and its topics
+    #[command(after_help = "Examples:\n  comem status\n  comem status --json")]
+    Status,
+    /// Read and change settings
+    #[command(subcommand)]
+    Config(config::Command),
+    /// Print the completion script for a shell
+    #[command(after_help = "Examples:
+  comem completions bash > ~/.local/share/bash-completion/completions/comem
+  comem completions fish > ~/.config/fish/completions/comem.fish")]
+    Completions {
+        /// The shell to complete in
+        shell: clap_complete::Shell,
+    },
+}
+
+pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
+    match command {
+        Command::Init { name } => {
+            embedded::init(&context.home, name.as_deref())?;
+            up(context).await
+        }
+        Command::Up => up(context).await,
+        Command::Down { all } => down(context, all).await,
+        Command::Run { detached } => Ok(foreground(context, detached).await?),
+        Command::Status => context.show(&context.call(&GetStatus::default()).await?, status::print),
+        Command::Config(command) => config::run(command, context).await,
+        Command::Completions { shell } => {
+            // The generator panics on a closed pipe, so it writes to memory.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut help::command(), "comem", &mut script);
+            output::raw(&script);
+            Ok(())
+        }
+    }
+}
+
+async fn up(context: &Context) -> anyhow::Result<()> {
+    let status = context.call(&GetStatus::default()).await?;
+    context.show(&status, |Status { agent, pid, home, problems, .. }| {
+        output::print(
+            Line::from("The node of ")
+                .with(Style::Bold, agent)
+                .then(format!(" is running (pid {pid}, home {home})")),
+        );
+        problems.iter().for_each(output::warn);
+        note!("\nTry next:");
+        for (command, purpose) in NEXT_STEPS {
+            output::print_note(
+                Style::Accent
+                    .on(format!("  {command:<42}"))
+                    .with(Style::Dim, format!("# {purpose}")),
+            );
+        }
+    })
+}
+
+async fn down(context: &Context, all: bool) -> anyhow::Result<()> {
+    let agents = match context.agent_name() {
+        _ if all => context.home.agents()?,
+        None => context.home.person()?.into_iter().collect(),
+        named => vec![context.home.agent(named)?],
+    };
+    let mut stopped = Vec::new();
+    // The person goes last, so that it is there to take what the others still send.
+    for agent in agents.iter().rev() {
+        if launch::stop(agent).await? {
+            stopped.push(agent.name());
+        }
+    }
+    context.show(&json!({"stopped": stopped}), |_| match stopped.as_slice() {
+        [] => say!("No node was running"),
+        names => names.iter().for_each(|name| say!("Stopped the node of {name}")),
+    })?;
+    if !all && context.home.agents()?.iter().any(launch::is_running) {
+        note!("Other nodes of this home still run; `comem down --all` stops them.");
+    }
+    Ok(())
+}
+
+async fn foreground(context: &Context, detached: bool) -> Result<(), ApiError> {
+    let agent = context.agent()?;
+    if !detached {
+        launch::start_person(&agent).await?;
+    }
+    embedded::run(agent, detached).await
+}

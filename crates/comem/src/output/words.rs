@@ -1,0 +1,54 @@
+//! Numbers, times and lists as a person would say them.
+
+use jiff::{Timestamp, tz::TimeZone};
+
+const MINUTE: u64 = 60;
+const HOUR: u64 = 60 * MINUTE;
+const DAY: u64 = 24 * HOUR;
+const MONTH: u64 = 30 * DAY;
+
+/// `1 entry`, `2 entries`.
+pub fn count<N: std::fmt::Display + PartialEq + From<u8>>(n: N, one: &str, many: &str) -> String {
+    format!("{n} {}", if n == N::from(1) { one } else { many })
+}
+
+/// `5m ago` or `in 2d`; the local date from a month away.
+pub fn relative(time: Timestamp) -> String {
+    let seconds = Timestamp::now().as_second() - time.as_second();
+    let span = match seconds.unsigned_abs() {
+        0..5 => return "just now".to_owned(),
+        span @ 5..MINUTE => format!("{span}s"),
+        span @ MINUTE..HOUR => format!("{}m", span / MINUTE),
+        span @ HOUR..DAY => format!("{}h", (span + MINUTE) / HOUR),
+        span @ DAY..MONTH => format!("{}d", (span + MINUTE) / DAY),
+        _ => return TimeZone::system().to_datetime(time).date().to_string(),
+    };
+    if seconds > 0 { format!("{span} ago") } else { format!("in {span}") }
+}
+
+/// `2026-03-01 16:00`, in the local time zone.
+pub fn local(time: Timestamp) -> String {
+    TimeZone::system().to_datetime(time).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+/// `a, b`, or `-` for an empty list.
+pub fn list(items: &[impl AsRef<str>]) -> String {
+    if items.is_empty() {
+        return "-".to_owned();
+    }
+    items.iter().map(AsRef::as_ref).collect::<Vec<_>>().join(", ")
+}
+
+/// A word as it must be typed into a shell, for hints that hold a name.
+pub fn quoted(word: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_./:@".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.to_owned();
+    }
+    shlex::try_quote(word).map_or_else(|_| format!("{word:?}"), Into::into)
+}
+
+/// A JSON value as text: a string without its quotes.
+pub fn value(value: &serde_json::Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

@@ -1,0 +1,1 @@
+//! The MCP server, set-up and context.

@@ -1,0 +1,1 @@
+//! Imports, exports, mirrored folders and skills.

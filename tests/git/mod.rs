@@ -1,0 +1,1 @@
+//! Git as a carrier of records.

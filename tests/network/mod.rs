@@ -1,0 +1,1 @@
+//! Invites, joining, syncing and peers.

@@ -1,0 +1,1 @@
+//! Several nodes: convergence, conflicts and rights.

@@ -1,0 +1,1 @@
+//! Removal, audit, backups and repair.
