@@ -227,8 +227,9 @@ mod tests {
 
     #[test]
     fn a_declaration_replaces_old_addresses_but_keeps_names() {
-        let [old, name, new] = ["/ip4/192.0.2.1/tcp/1", "/dns/a.example/tcp/1", "/ip4/192.0.2.2/tcp/1"]
-            .map(|text| text.parse::<Multiaddr>().unwrap());
+        let [old, name, new] =
+            ["/ip4/192.0.2.1/tcp/1", "/dns/a.example/tcp/1", "/ip4/192.0.2.2/tcp/1"]
+                .map(|text| text.parse::<Multiaddr>().unwrap());
         let mut book = AddressBook::default();
         book.suggest(vec![old, name.clone()]);
         book.declare(vec![new.clone()]);

@@ -61,7 +61,8 @@ impl Behaviour {
 
     /// Call this before listening: mDNS announces only the addresses that appear after it.
     pub fn start_mdns(&mut self, me: PeerId) {
-        let config = mdns::Config { ttl: MDNS_TTL, query_interval: MDNS_INTERVAL, enable_ipv6: false };
+        let config =
+            mdns::Config { ttl: MDNS_TTL, query_interval: MDNS_INTERVAL, enable_ipv6: false };
         let mdns = mdns::tokio::Behaviour::new(config, me);
         self.mdns = mdns.inspect_err(|error| tracing::warn!(%error, "no mDNS")).ok().into();
     }

@@ -135,7 +135,8 @@ impl Net {
     /// Starts listening, on the current tokio runtime. The network runs until
     /// [`Net::stop`], or until the [`Events`] are dropped.
     pub fn start(config: Config) -> Result<(Self, Events), StartError> {
-        let secret = ed25519::SecretKey::try_from_bytes(config.secret).map_err(StartError::setup)?;
+        let secret =
+            ed25519::SecretKey::try_from_bytes(config.secret).map_err(StartError::setup)?;
         let keypair = ed25519::Keypair::from(secret);
         let (commands, inbox) = mpsc::unbounded_channel();
         let (outbox, events) = mpsc::unbounded_channel();

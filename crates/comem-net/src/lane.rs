@@ -92,8 +92,9 @@ impl request_response::Codec for Codec {
         let mut bytes = Vec::new();
         io.take(too_much as u64).read_to_end(&mut bytes).await?;
         bytes.shrink_to_fit();
-        self.split(bytes.into())
-            .ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "malformed or oversized batch"))
+        self.split(bytes.into()).ok_or_else(|| {
+            io::Error::new(io::ErrorKind::InvalidData, "malformed or oversized batch")
+        })
     }
 
     async fn read_response<T>(&mut self, _: &StreamProtocol, io: &mut T) -> io::Result<()>
@@ -103,7 +104,12 @@ impl request_response::Codec for Codec {
         io.read_exact(&mut [0]).await
     }
 
-    async fn write_request<T>(&mut self, _: &StreamProtocol, io: &mut T, batch: Vec<Bytes>) -> io::Result<()>
+    async fn write_request<T>(
+        &mut self,
+        _: &StreamProtocol,
+        io: &mut T,
+        batch: Vec<Bytes>,
+    ) -> io::Result<()>
     where
         T: AsyncWrite + Unpin + Send,
     {
@@ -177,7 +183,12 @@ impl Outbox {
 
     /// Sends a failed batch again, since it may merely have met a connection
     /// that was being replaced. Returns how many messages were given up instead.
-    pub fn failed(&mut self, request: OutboundRequestId, to: &PeerId, requests: &mut Requests) -> usize {
+    pub fn failed(
+        &mut self,
+        request: OutboundRequestId,
+        to: &PeerId,
+        requests: &mut Requests,
+    ) -> usize {
         match self.open.remove(&request) {
             Some((batch, attempts)) if attempts < MAX_ATTEMPTS && requests.is_connected(to) => {
                 self.open.insert(requests.send_request(to, batch.clone()), (batch, attempts + 1));

@@ -49,7 +49,9 @@ impl Listeners {
             outcome = listeners.addresses(config.reach).into_iter().try_for_each(|address| {
                 match probe(&address) {
                     // Many machines lack IPv6, and a default must work on them.
-                    Err(e) if config.listen.is_empty() && e.kind() != io::ErrorKind::AddrInUse => Ok(()),
+                    Err(e) if config.listen.is_empty() && e.kind() != io::ErrorKind::AddrInUse => {
+                        Ok(())
+                    }
                     other => other.map_err(|source| StartError::Listen { address, source }),
                 }
             });
@@ -68,7 +70,9 @@ impl Listeners {
             Reach::Wide if self.configured.is_empty() => {
                 [Protocol::Ip4(Ipv4Addr::UNSPECIFIED), Protocol::Ip6(Ipv6Addr::UNSPECIFIED)]
                     .into_iter()
-                    .flat_map(|any| [address::tcp(any.clone(), self.port), address::quic(any, self.port)])
+                    .flat_map(|any| {
+                        [address::tcp(any.clone(), self.port), address::quic(any, self.port)]
+                    })
                     .collect()
             }
             Reach::Wide => configured.collect(),

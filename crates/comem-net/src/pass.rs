@@ -23,7 +23,8 @@ pub(crate) fn issue(keypair: &ed25519::Keypair, expires: u64) -> Vec<u8> {
 pub(crate) fn issuer(pass: &[u8], now: SystemTime) -> Option<PeerId> {
     let pass = wire::Pass::decode(pass).ok()?;
     let key = ed25519::PublicKey::try_from_bytes(&pass.issuer).ok()?;
-    let current = now.duration_since(SystemTime::UNIX_EPOCH).ok()? < Duration::from_secs(pass.expires);
+    let current =
+        now.duration_since(SystemTime::UNIX_EPOCH).ok()? < Duration::from_secs(pass.expires);
     (current && key.verify(&signed_bytes(pass.expires), &pass.signature))
         .then(|| PublicKey::from(key).to_peer_id())
 }

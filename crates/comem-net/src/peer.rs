@@ -14,7 +14,8 @@ use crate::{Lane, PeerKey, PeerStatus, Via, wire};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 /// The wait between attempts is about a tenth of the outage so far, within these bounds.
-const BACKOFF_CEILING: std::ops::RangeInclusive<Duration> = Duration::from_secs(2)..=Duration::from_secs(20);
+const BACKOFF_CEILING: std::ops::RangeInclusive<Duration> =
+    Duration::from_secs(2)..=Duration::from_secs(20);
 /// Two sides that redial in step could keep closing each other's new connection.
 const REDIAL_JITTER_MILLISECONDS: std::ops::Range<u64> = 10..100;
 
@@ -72,7 +73,10 @@ impl DialFailure {
         } else if details.contains("timeout") || details.contains("timedout") {
             Self::Silent(address)
         } else {
-            Self::Other(format!("{address}: {}", text.split_whitespace().collect::<Vec<_>>().join(" ")))
+            Self::Other(format!(
+                "{address}: {}",
+                text.split_whitespace().collect::<Vec<_>>().join(" ")
+            ))
         }
     }
 
@@ -108,7 +112,8 @@ impl Backoff {
     }
 
     pub fn failed(&mut self, failure: DialFailure, now: Instant) {
-        let ceiling = (now.duration_since(self.since) / 10).clamp(*BACKOFF_CEILING.start(), *BACKOFF_CEILING.end());
+        let ceiling = (now.duration_since(self.since) / 10)
+            .clamp(*BACKOFF_CEILING.start(), *BACKOFF_CEILING.end());
         let wait = FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(self.failures)).min(ceiling);
         self.due = now + wait.mul_f32(0.75 + fastrand::f32() / 2.0);
         self.failures = self.failures.saturating_add(1);
@@ -178,7 +183,9 @@ impl Session {
     /// The newest connection that uses no relay.
     pub fn direct(&self) -> Option<(ConnectionId, &Connection)> {
         let direct = self.connections.iter().filter(|(_, connection)| connection.relay.is_none());
-        direct.max_by_key(|(_, connection)| connection.opened).map(|(id, connection)| (*id, connection))
+        direct
+            .max_by_key(|(_, connection)| connection.opened)
+            .map(|(id, connection)| (*id, connection))
     }
 }
 

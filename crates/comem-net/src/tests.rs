@@ -51,7 +51,8 @@ impl Node {
 
     async fn until_peer(&self, other: &Node, check: impl Fn(&PeerStatus) -> bool) {
         let key = other.net.key();
-        self.until(|status| status.peers.into_iter().find(|peer| peer.key == key && check(peer))).await;
+        self.until(|status| status.peers.into_iter().find(|peer| peer.key == key && check(peer)))
+            .await;
     }
 
     async fn addresses(&self) -> Vec<Multiaddr> {
@@ -87,7 +88,8 @@ async fn connect(a: &Node, b: &Node) {
 async fn the_largest_message_crosses_tcp_and_quic() {
     for listen in ["/ip4/127.0.0.1/tcp/0", "/ip4/127.0.0.1/udp/0/quic-v1"] {
         let listen = vec![listen.parse().unwrap()];
-        let [a, mut b] = [1, 2].map(|seed| Node::start(Config { listen: listen.clone(), ..config(seed) }));
+        let [a, mut b] =
+            [1, 2].map(|seed| Node::start(Config { listen: listen.clone(), ..config(seed) }));
         connect(&a, &b).await;
         let message = Bytes::from(vec![7; Lane::Sync.max_message()]);
         a.net.send(b.net.key(), Lane::Sync, message.clone());
@@ -156,25 +158,28 @@ async fn a_restarted_peer_keeps_its_port_and_is_redialled() {
 
 #[tokio::test]
 async fn a_new_boot_id_replaces_connections_that_still_look_alive() {
-    let [a, old] = [1, 2].map(|seed| Node::start(config(seed)));
-    connect(&a, &old).await;
-    old.net.plan(Plan::default());
-    let mut new = Node::start(config(2));
-    connect(&new, &a).await;
-    let mut a = a;
-    while !matches!(timeout(DEADLINE, a.events.recv()).await.unwrap(), Some(Event::Disconnected(_))) {}
-    old.net.stop().await;
-    a.until_peer(&new, |peer| peer.mutual).await;
-    new.until_peer(&a, |peer| peer.mutual).await;
-    let delivered = async {
-        loop {
-            a.send(&new, Lane::Sync, "again");
-            if let Ok((_, messages, _)) = timeout(Duration::from_secs(1), new.receive()).await {
-                return messages;
-            }
-        }
+    // A runtime that is no longer driven keeps its sockets open, as a machine that lost power seems to.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let old = runtime.handle().clone();
+    let old = {
+        let _inside = old.enter();
+        Node::start(config(2))
     };
-    assert_eq!(timeout(DEADLINE, delivered).await.unwrap()[0], "again");
+    let (freeze, frozen) = tokio::sync::oneshot::channel();
+    let driver = std::thread::spawn(move || runtime.block_on(frozen).map(|()| runtime));
+    let mut a = Node::start(config(1));
+    connect(&a, &old).await;
+    freeze.send(()).unwrap();
+    let runtime = driver.join().unwrap().unwrap();
+
+    let mut new = Node::start(config(2));
+    new.net.plan(team(&[&a, &new]));
+    new.find(&a).await;
+    while !matches!(timeout(DEADLINE, a.events.recv()).await.unwrap(), Some(Event::Disconnected(_))) {}
+    a.until_peer(&new, |peer| peer.mutual).await;
+    a.send(&new, Lane::Sync, "again");
+    assert_eq!(new.receive().await.1, ["again"]);
+    runtime.shutdown_background();
 }
 
 #[tokio::test]
@@ -195,10 +200,18 @@ async fn a_relay_carries_the_holder_of_a_pass_and_no_other_stranger() {
 
     let tomorrow = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() + 86_400;
     let pinned = vec![inviter.net.key()];
-    guest.net.plan(Plan { pinned: pinned.clone(), pass: guest.net.issue_pass(tomorrow), ..Plan::default() });
+    guest.net.plan(Plan {
+        pinned: pinned.clone(),
+        pass: guest.net.issue_pass(tomorrow),
+        ..Plan::default()
+    });
     guest.net.suggest(inviter.net.key(), vec![circuit.clone()]);
     sleep(Duration::from_secs(1)).await;
-    guest.until_peer(&inviter, |peer| peer.failure == Some(DialFailure::NoRelay) && peer.via.is_none()).await;
+    guest
+        .until_peer(&inviter, |peer| {
+            peer.failure == Some(DialFailure::NoRelay) && peer.via.is_none()
+        })
+        .await;
 
     guest.net.plan(Plan { pinned, pass: inviter.net.issue_pass(tomorrow), ..Plan::default() });
     guest.until_peer(&inviter, |peer| peer.via == Some(Via::Relay)).await;

@@ -95,7 +95,8 @@ mod tests {
             let share = random.f32();
             let up: Vec<bool> = (0..random.usize(18..80)).map(|_| random.f32() < share).collect();
             let Some(first) = up.iter().position(|up| *up) else { continue };
-            let reached: Vec<bool> = hops_from(first, &links(&up)).iter().map(Option::is_some).collect();
+            let reached: Vec<bool> =
+                hops_from(first, &links(&up)).iter().map(Option::is_some).collect();
             assert_eq!(reached, up);
         }
     }

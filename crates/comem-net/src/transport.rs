@@ -24,7 +24,10 @@ const MAX_STREAMS: u16 = 128;
 
 type Connections = Boxed<(PeerId, StreamMuxerBox)>;
 
-pub(crate) fn build(keypair: &Keypair, circuits: relay::client::Transport) -> Result<Connections, StartError> {
+pub(crate) fn build(
+    keypair: &Keypair,
+    circuits: relay::client::Transport,
+) -> Result<Connections, StartError> {
     let mut yamux = yamux::Config::default();
     yamux.set_max_num_streams(MAX_STREAMS.into());
     let noise = noise::Config::new(keypair).map_err(StartError::setup)?;
@@ -74,7 +77,11 @@ impl<T: Transport + Unpin> Transport for FromListeningPort<T> {
     type ListenerUpgrade = T::ListenerUpgrade;
     type Dial = T::Dial;
 
-    fn listen_on(&mut self, id: ListenerId, address: Multiaddr) -> Result<(), TransportError<T::Error>> {
+    fn listen_on(
+        &mut self,
+        id: ListenerId,
+        address: Multiaddr,
+    ) -> Result<(), TransportError<T::Error>> {
         self.0.listen_on(id, address)
     }
 
@@ -82,11 +89,18 @@ impl<T: Transport + Unpin> Transport for FromListeningPort<T> {
         self.0.remove_listener(id)
     }
 
-    fn dial(&mut self, address: Multiaddr, options: DialOpts) -> Result<T::Dial, TransportError<T::Error>> {
+    fn dial(
+        &mut self,
+        address: Multiaddr,
+        options: DialOpts,
+    ) -> Result<T::Dial, TransportError<T::Error>> {
         self.0.dial(address, DialOpts { port_use: PortUse::Reuse, ..options })
     }
 
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<TransportEvent<T::ListenerUpgrade, T::Error>> {
+    fn poll(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<TransportEvent<T::ListenerUpgrade, T::Error>> {
         Pin::new(&mut self.0).poll(cx)
     }
 }
@@ -100,11 +114,17 @@ impl StreamMuxer for PromptClose {
     type Substream = <StreamMuxerBox as StreamMuxer>::Substream;
     type Error = io::Error;
 
-    fn poll_inbound(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<Self::Substream>> {
+    fn poll_inbound(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<io::Result<Self::Substream>> {
         Pin::new(&mut self.0).poll_inbound(cx)
     }
 
-    fn poll_outbound(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<Self::Substream>> {
+    fn poll_outbound(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<io::Result<Self::Substream>> {
         Pin::new(&mut self.0).poll_outbound(cx)
     }
 

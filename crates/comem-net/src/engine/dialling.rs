@@ -82,7 +82,8 @@ impl Engine {
 
     fn choose_wanted(&mut self, now: Instant) {
         let is_down = |id: PeerId| self.peers.get(&id).is_none_or(Peer::is_down);
-        let mut wanted: HashSet<PeerId> = self.rings.iter().flat_map(|ring| ring.neighbours(is_down)).collect();
+        let mut wanted: HashSet<PeerId> =
+            self.rings.iter().flat_map(|ring| ring.neighbours(is_down)).collect();
         wanted.extend(self.plan.pinned.iter().filter_map(|key| self.ids.get(key)));
         wanted.extend(self.relays_in_use());
         let mut changed = Vec::new();
@@ -108,7 +109,8 @@ impl Engine {
         let peer = self.peers.get(&id).ok_or(DialFailure::NoAddress)?;
         let (connected, beyond_loopback) = (peer.session.is_some(), peer.backoff.beyond_loopback);
         let known = peer.addresses.all();
-        let allowed: Vec<_> = known.iter().filter(|address| self.may_dial(address)).cloned().collect();
+        let allowed: Vec<_> =
+            known.iter().filter(|address| self.may_dial(address)).cloned().collect();
         if allowed.is_empty() && !known.is_empty() {
             return Err(DialFailure::OutOfReach);
         }
@@ -164,11 +166,18 @@ impl Engine {
         self.next_dial = Some(self.next_dial.map_or(due, |next| next.min(due)));
     }
 
-    pub(super) fn on_dial_error(&mut self, id: Option<PeerId>, attempt: ConnectionId, error: &DialError) {
+    pub(super) fn on_dial_error(
+        &mut self,
+        id: Option<PeerId>,
+        attempt: ConnectionId,
+        error: &DialError,
+    ) {
         if let Some(reply) = self.identifying.remove(&attempt) {
             reply.send(Err(error.into())).ok();
         }
-        let Some((id, peer)) = id.and_then(|id| Some((id, self.peers.get_mut(&id)?))) else { return };
+        let Some((id, peer)) = id.and_then(|id| Some((id, self.peers.get_mut(&id)?))) else {
+            return;
+        };
         if peer.dial.take_if(|dial| *dial == attempt).is_none() {
             return;
         }

@@ -202,7 +202,9 @@ impl Engine {
                 }
                 let peers = self.peers.values().filter(|peer| peer.admitted).map(Peer::status);
                 let addresses = self.addresses.clone();
-                reply.send(Status { addresses, peers: peers.collect(), traffic: self.traffic }).ok();
+                reply
+                    .send(Status { addresses, peers: peers.collect(), traffic: self.traffic })
+                    .ok();
             }
             Command::Widen | Command::Stop(_) => {}
         }
@@ -285,15 +287,22 @@ impl Engine {
     }
 
     fn adopt(&mut self, plan: Plan) {
-        let members: HashSet<PeerId> =
-            plan.teams.iter().flat_map(|team| &team.members).filter_map(|key| self.enrol(*key)).collect();
-        let pinned: HashSet<PeerId> = plan.pinned.iter().filter_map(|key| self.enrol(*key)).collect();
+        let members: HashSet<PeerId> = plan
+            .teams
+            .iter()
+            .flat_map(|team| &team.members)
+            .filter_map(|key| self.enrol(*key))
+            .collect();
+        let pinned: HashSet<PeerId> =
+            plan.pinned.iter().filter_map(|key| self.enrol(*key)).collect();
         for (id, peer) in &mut self.peers {
             peer.member = members.contains(id);
             peer.admitted = peer.member || pinned.contains(id);
         }
         let groups = plan.teams.iter().flat_map(|team| team.groups.iter().chain([&team.members]));
-        let ids = |group: &Vec<PeerKey>| Ring::new(self.me, group.iter().filter_map(|key| self.ids.get(key).copied()));
+        let ids = |group: &Vec<PeerKey>| {
+            Ring::new(self.me, group.iter().filter_map(|key| self.ids.get(key).copied()))
+        };
         self.rings = groups.map(ids).collect();
         self.plan = plan;
         self.subscribe();
@@ -305,14 +314,17 @@ impl Engine {
 
     /// Makes sure that there is a [`Peer`] for another node's key.
     fn enrol(&mut self, key: PeerKey) -> Option<PeerId> {
-        let id = self.ids.get(&key).copied().or_else(|| key.peer_id()).filter(|id| *id != self.me)?;
+        let id =
+            self.ids.get(&key).copied().or_else(|| key.peer_id()).filter(|id| *id != self.me)?;
         self.ids.insert(key, id);
         self.peers.entry(id).or_insert_with(|| Peer::new(key));
         Some(id)
     }
 
     fn forget_strangers(&mut self) {
-        self.peers.retain(|_, peer| peer.admitted || peer.wanted || peer.session.is_some() || peer.held > 0);
+        self.peers.retain(|_, peer| {
+            peer.admitted || peer.wanted || peer.session.is_some() || peer.held > 0
+        });
         if self.ids.len() != self.peers.len() {
             self.ids.retain(|_, id| self.peers.contains_key(id));
         }

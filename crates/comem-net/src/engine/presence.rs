@@ -50,9 +50,12 @@ impl Engine {
 
     pub(super) fn refresh_addresses(&mut self) {
         let listening = self.swarm.listeners().filter(|address| !is_link_local(address));
-        let (mut relayed, mut direct): (Vec<_>, Vec<_>) = listening.cloned().map(without_peer).partition(is_relayed);
+        let (mut relayed, mut direct): (Vec<_>, Vec<_>) =
+            listening.cloned().map(without_peer).partition(is_relayed);
         for list in [&mut relayed, &mut direct] {
-            list.sort_by_key(|a| (is_loopback(a), address::ip(a).is_some_and(|ip| ip.is_ipv6()), a.to_vec()));
+            list.sort_by_key(|a| {
+                (is_loopback(a), address::ip(a).is_some_and(|ip| ip.is_ipv6()), a.to_vec())
+            });
             list.dedup();
         }
         relayed.truncate(MAX_RELAYED_ADDRESSES);
@@ -76,7 +79,8 @@ impl Engine {
         let mut old = std::mem::take(&mut self.presence.topics);
         for team in self.plan.teams.iter().take(MAX_TOPICS) {
             let topic = topic(team);
-            let members = team.members.iter().filter_map(|key| self.ids.get(key).copied()).collect();
+            let members =
+                team.members.iter().filter_map(|key| self.ids.get(key).copied()).collect();
             let state = match old.remove(&topic.hash()) {
                 Some(state) => Topic { members, ..state },
                 None => Topic { members, due: Instant::now(), published: None },
@@ -94,7 +98,9 @@ impl Engine {
     /// Publishes on the topics where that is due.
     pub(super) fn announce(&mut self, now: Instant) {
         let Presence { topics, unanswered } = &mut self.presence;
-        for (id, (hash, heard)) in unanswered.extract_if(|_, (_, heard)| now >= *heard + ANSWER_AFTER) {
+        for (id, (hash, heard)) in
+            unanswered.extract_if(|_, (_, heard)| now >= *heard + ANSWER_AFTER)
+        {
             // The peer may be able to reach this node though this node cannot reach it. An answer
             // must not be answered in turn, or two nodes that cannot meet would never fall silent.
             if self.peers.get(&id).is_some_and(|peer| peer.session.is_none())
@@ -134,7 +140,8 @@ impl Engine {
             gossipsub::Event::Subscribed { topic: hash, .. } => {
                 // The first listener ends a time alone, in which the others may have lost track of this node.
                 let gossip = &self.swarm.behaviour().gossip;
-                let listeners = gossip.all_peers().filter(|(_, topics)| topics.contains(&&hash)).count();
+                let listeners =
+                    gossip.all_peers().filter(|(_, topics)| topics.contains(&&hash)).count();
                 if listeners == 1
                     && let Some(topic) = self.presence.topics.get_mut(&hash)
                 {
@@ -149,7 +156,9 @@ impl Engine {
     /// `None` unless this is a member's well-formed presence; nothing else is passed on.
     fn on_presence(&mut self, message: &gossipsub::Message) -> Option<()> {
         let members = &self.presence.topics.get(&message.topic)?.members;
-        let id = message.source.filter(|id| members.contains(id) && message.data.len() <= MAX_PRESENCE_BYTES)?;
+        let id = message
+            .source
+            .filter(|id| members.contains(id) && message.data.len() <= MAX_PRESENCE_BYTES)?;
         let presence = wire::Presence::decode(&*message.data).ok()?;
         let peer = self.peers.get_mut(&id)?;
         peer.last_seen = Some(SystemTime::now());

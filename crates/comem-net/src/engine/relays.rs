@@ -20,7 +20,8 @@ impl Engine {
     /// Whether this node carries traffic for a peer: a member, or the holder of a member's pass.
     pub(super) fn relays_for(&self, peer: &Peer) -> bool {
         let vouched_by = peer.session.as_ref().and_then(|session| session.vouched_by);
-        let invited = vouched_by.and_then(|id| self.peers.get(&id)).is_some_and(|issuer| issuer.member);
+        let invited =
+            vouched_by.and_then(|id| self.peers.get(&id)).is_some_and(|issuer| issuer.member);
         self.config.relay && (peer.member || invited)
     }
 
@@ -51,7 +52,8 @@ impl Engine {
     /// The relays that this node holds a reservation with, would like to, or has a circuit through.
     pub(super) fn relays_in_use(&self) -> Vec<PeerId> {
         let sessions = self.peers.values().filter_map(|peer| peer.session.as_ref());
-        let carrying = sessions.flat_map(|session| session.connections.values().filter_map(|c| c.relay));
+        let carrying =
+            sessions.flat_map(|session| session.connections.values().filter_map(|c| c.relay));
         let mut relays: Vec<_> = carrying.chain(self.reservations.keys().copied()).collect();
         if !self.config.relay {
             let mut offers = self.peer_ids(|peer| peer.member && peer.offers_relay);
@@ -89,7 +91,11 @@ impl Engine {
 
     /// Of a peer's relayed addresses, one for each relay that is ready to carry
     /// a call. The other relays are dialled, and [`Self::on_relay_ready`] follows.
-    pub(super) fn open_circuits(&mut self, circuits: Vec<Multiaddr>, now: Instant) -> Vec<Multiaddr> {
+    pub(super) fn open_circuits(
+        &mut self,
+        circuits: Vec<Multiaddr>,
+        now: Instant,
+    ) -> Vec<Multiaddr> {
         let mut ready: Vec<(PeerId, Multiaddr)> = Vec::new();
         for circuit in circuits {
             let Some((id, address)) = relay_of(&circuit) else { continue };
@@ -113,7 +119,8 @@ impl Engine {
 
     pub(super) fn on_relay_ready(&mut self, relay: PeerId) {
         self.reserve();
-        let leads_through = |address: &Multiaddr| relay_of(address).is_some_and(|(id, _)| id == relay);
+        let leads_through =
+            |address: &Multiaddr| relay_of(address).is_some_and(|(id, _)| id == relay);
         let behind = self.peer_ids(|peer| peer.addresses.all().iter().any(leads_through));
         for id in behind {
             if let Some(peer) = self.peers.get_mut(&id).filter(|peer| peer.session.is_none()) {
@@ -133,7 +140,8 @@ impl Engine {
             !is_relayed(own) && address::ip(own).is_some_and(|own| own.is_ipv4() == ip.is_ipv4())
         };
         let own = self.swarm.listeners().filter(same_family);
-        let mut candidates: Vec<_> = own.filter_map(|own| own.replace(0, |_| Some(ip.into()))).collect();
+        let mut candidates: Vec<_> =
+            own.filter_map(|own| own.replace(0, |_| Some(ip.into()))).collect();
         if observed.iter().any(|part| part == Protocol::QuicV1) {
             candidates.push(observed);
         }

@@ -24,9 +24,15 @@ const HANDOVER: Duration = Duration::from_secs(1);
 const HOLE_PUNCH_TIME: Duration = Duration::from_secs(20);
 
 impl Engine {
-    pub(super) fn on_connected(&mut self, id: PeerId, connection: ConnectionId, endpoint: &ConnectedPoint) {
+    pub(super) fn on_connected(
+        &mut self,
+        id: PeerId,
+        connection: ConnectionId,
+        endpoint: &ConnectedPoint,
+    ) {
         let now = Instant::now();
-        let known = self.peers.contains_key(&id) || PeerKey::of(&id).and_then(|key| self.enrol(key)).is_some();
+        let known = self.peers.contains_key(&id)
+            || PeerKey::of(&id).and_then(|key| self.enrol(key)).is_some();
         let Some(peer) = self.peers.get_mut(&id).filter(|_| known) else {
             self.swarm.close_connection(connection);
             return;
@@ -64,7 +70,10 @@ impl Engine {
     fn limit_strangers(&mut self) {
         let strangers = self.peers.iter().filter(|(_, peer)| !peer.admitted && !peer.wanted);
         let open = strangers.filter_map(|(id, peer)| {
-            peer.session.as_ref().filter(|session| !session.closing).map(|session| (session.useful, *id))
+            peer.session
+                .as_ref()
+                .filter(|session| !session.closing)
+                .map(|session| (session.useful, *id))
         });
         if open.clone().count() > MAX_STRANGERS
             && let Some((_, oldest)) = open.min()
@@ -89,7 +98,9 @@ impl Engine {
         match session.heard {
             _ if mutual => peer.backoff = Backoff::after_disconnect(now),
             Some(link) if !link.admitted => peer.backoff.failed(DialFailure::NotAdmitted, now),
-            _ => peer.backoff.failed(DialFailure::Other("the connection closed at once".into()), now),
+            _ => {
+                peer.backoff.failed(DialFailure::Other("the connection closed at once".into()), now)
+            }
         }
         peer.last_seen = Some(SystemTime::now());
         let key = peer.key;
@@ -112,9 +123,14 @@ impl Engine {
     /// Brings the gate, and what the peer has been told, up to date.
     pub(super) fn refresh(&mut self, id: PeerId) {
         let Some(peer) = self.peers.get(&id) else { return };
-        let standing = Standing { admitted: peer.admitted, mutual: peer.is_mutual(), relayed: self.relays_for(peer) };
+        let standing = Standing {
+            admitted: peer.admitted,
+            mutual: peer.is_mutual(),
+            relayed: self.relays_for(peer),
+        };
         self.gate.set(id, standing);
-        let Some(session) = peer.session.as_ref().filter(|session| session.telling.is_none()) else {
+        let Some(session) = peer.session.as_ref().filter(|session| session.telling.is_none())
+        else {
             return self.flush(id, Lane::Sync);
         };
         let shows_pass = peer.needed.is_some() && !peer.is_mutual();
@@ -123,8 +139,15 @@ impl Engine {
             admitted: peer.admitted,
             wanted: peer.wanted,
             relays: standing.relayed,
-            observed: session.direct().map(|(_, direct)| direct.remote.to_vec()).unwrap_or_default(),
-            addresses: if peer.admitted { address::encode(&self.public_addresses()) } else { Vec::new() },
+            observed: session
+                .direct()
+                .map(|(_, direct)| direct.remote.to_vec())
+                .unwrap_or_default(),
+            addresses: if peer.admitted {
+                address::encode(&self.public_addresses())
+            } else {
+                Vec::new()
+            },
             pass: if shows_pass { self.plan.pass.clone() } else { Vec::new() },
         };
         let requests = &mut self.swarm.behaviour_mut().link;
@@ -148,7 +171,11 @@ impl Engine {
                 }
             }
             Event::Message { peer, message: Message::Response { request_id, .. }, .. } => {
-                if self.session(peer).and_then(|s| s.telling.take_if(|id| *id == request_id)).is_some() {
+                if self
+                    .session(peer)
+                    .and_then(|s| s.telling.take_if(|id| *id == request_id))
+                    .is_some()
+                {
                     self.refresh(peer);
                 }
             }
@@ -168,8 +195,11 @@ impl Engine {
 
     fn on_link(&mut self, id: PeerId, link: wire::Link) {
         let Some(peer) = self.peers.get_mut(&id) else { return };
-        let Some(session) = peer.session.as_mut().filter(|session| !session.closing) else { return };
-        let earlier = session.heard.take().unwrap_or(wire::Link { boot: link.boot, ..Default::default() });
+        let Some(session) = peer.session.as_mut().filter(|session| !session.closing) else {
+            return;
+        };
+        let earlier =
+            session.heard.take().unwrap_or(wire::Link { boot: link.boot, ..Default::default() });
         session.heard = Some(link.clone());
         if earlier.boot != link.boot {
             // Dead connections would swallow requests, and gossipsub would never subscribe again.
@@ -240,8 +270,12 @@ impl Engine {
 
     /// Closes the sessions that may have died with a change of network, and tries everybody again.
     pub(super) fn reconnect(&mut self, affected: impl Fn(&Multiaddr) -> bool) {
-        let suspect = |connection: &Connection| !is_loopback(&connection.remote) && affected(&connection.remote);
-        for id in self.peer_ids(|peer| peer.session.iter().any(|s| s.connections.values().any(suspect))) {
+        let suspect = |connection: &Connection| {
+            !is_loopback(&connection.remote) && affected(&connection.remote)
+        };
+        for id in
+            self.peer_ids(|peer| peer.session.iter().any(|s| s.connections.values().any(suspect)))
+        {
             self.disconnect(id);
         }
         self.hurry(|_| true);
@@ -252,7 +286,9 @@ impl Engine {
 /// Just one side chooses among direct ones, lest each close the other's choice.
 fn spare_connections(peer: &Peer, chooses: bool, now: Instant) -> Vec<ConnectionId> {
     let Some(session) = &peer.session else { return Vec::new() };
-    let Some((best, _)) = session.direct().filter(|(_, best)| now.duration_since(best.opened) >= HANDOVER) else {
+    let Some((best, _)) =
+        session.direct().filter(|(_, best)| now.duration_since(best.opened) >= HANDOVER)
+    else {
         return Vec::new();
     };
     let spare = |(id, connection): (&ConnectionId, &Connection)| {

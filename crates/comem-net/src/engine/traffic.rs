@@ -19,7 +19,8 @@ const MAX_STRANGER_REQUESTS: u32 = 64;
 impl Engine {
     pub(super) fn send(&mut self, to: PeerKey, lane: Lane, message: Bytes) {
         let id = self.ids.get(&to).copied();
-        let queued = id.and_then(|id| self.session(id)).is_some_and(|s| s.outbox(lane).push(message));
+        let queued =
+            id.and_then(|id| self.session(id)).is_some_and(|s| s.outbox(lane).push(message));
         match id {
             Some(id) if queued => self.flush(id, lane),
             _ => self.traffic.dropped += 1,
@@ -52,9 +53,12 @@ impl Engine {
             }
             Event::OutboundFailure { peer, request_id, error, .. } => {
                 tracing::debug!(%peer, ?lane, %error, "request failed");
-                if let Some(session) = self.peers.get_mut(&peer).and_then(|peer| peer.session.as_mut()) {
+                if let Some(session) =
+                    self.peers.get_mut(&peer).and_then(|peer| peer.session.as_mut())
+                {
                     let requests = self.swarm.behaviour_mut().lane(lane);
-                    self.traffic.dropped += session.outbox(lane).failed(request_id, &peer, requests) as u64;
+                    self.traffic.dropped +=
+                        session.outbox(lane).failed(request_id, &peer, requests) as u64;
                 }
                 self.flush(peer, lane);
             }
@@ -72,7 +76,13 @@ impl Engine {
         peer.admitted || session.stranger_requests <= MAX_STRANGER_REQUESTS
     }
 
-    fn receive(&mut self, id: PeerId, lane: Lane, messages: Vec<Bytes>, response: ResponseChannel<()>) {
+    fn receive(
+        &mut self,
+        id: PeerId,
+        lane: Lane,
+        messages: Vec<Bytes>,
+        response: ResponseChannel<()>,
+    ) {
         if !self.within_allowance(id) {
             return self.disconnect(id);
         }
@@ -90,7 +100,8 @@ impl Engine {
         }
         self.traffic.received += size as u64;
         let from = peer.key;
-        let receipt = Receipt::new(Held { from: id, lane, cost, stranger, response }, self.commands.clone());
+        let receipt =
+            Receipt::new(Held { from: id, lane, cost, stranger, response }, self.commands.clone());
         self.emit(Event::Messages { from, lane, messages, receipt });
     }
 
