@@ -175,7 +175,9 @@ async fn a_new_boot_id_replaces_connections_that_still_look_alive() {
     let mut new = Node::start(config(2));
     new.net.plan(team(&[&a, &new]));
     new.find(&a).await;
-    while !matches!(timeout(DEADLINE, a.events.recv()).await.unwrap(), Some(Event::Disconnected(_))) {}
+    while !matches!(timeout(DEADLINE, a.events.recv()).await.unwrap(), Some(Event::Disconnected(_)))
+    {
+    }
     a.until_peer(&new, |peer| peer.mutual).await;
     a.send(&new, Lane::Sync, "again");
     assert_eq!(new.receive().await.1, ["again"]);

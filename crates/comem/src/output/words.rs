@@ -52,3 +52,15 @@ pub fn quoted(word: &str) -> String {
 pub fn value(value: &serde_json::Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
+
+/// `read *; write deploy, ci`.
+pub fn rights(read: &[String], write: &[String]) -> String {
+    match (read.is_empty(), write.is_empty()) {
+        (true, true) => "no rights".to_owned(),
+        (false, true) => format!("read {}", list(read)),
+        _ if read.iter().all(|pattern| write.contains(pattern)) => {
+            format!("read and write {}", list(write))
+        }
+        _ => format!("read {}; write {}", list(read), list(write)),
+    }
+}

@@ -1,0 +1,127 @@
+//! `get`, `list`, `conflicts` and `history`.
+
+use clap::Args;
+use comem_client::{
+    Filters, GetByKey, GetEntry, GetHistory, HistoryItem, ListConflicts, ListEntries, build,
+};
+use serde_json::Value;
+
+use crate::args::FilterArgs;
+use crate::context::Context;
+use crate::output::{self, Line, Style, entry, note, say, words};
+
+#[derive(Args)]
+pub struct Get {
+    /// The entry's id, or the start of it
+    #[arg(required_unless_present = "key", conflicts_with_all = ["key", "topic"])]
+    id: Option<String>,
+    /// The key that it was added under
+    #[arg(long)]
+    key: Option<String>,
+    /// The topic to look for the key in
+    #[arg(long)]
+    topic: Option<String>,
+}
+
+impl Get {
+    pub async fn run(self, context: &Context) -> anyhow::Result<()> {
+        let found = match self.key {
+            Some(key) => {
+                let (team, prefer) = (context.team.clone(), context.topic(None)?);
+                context.call(&build!(GetByKey { key, team, topic: self.topic, prefer })).await?
+            }
+            None => context.call(&build!(GetEntry { id: self.id.unwrap_or_default() })).await?,
+        };
+        context.show(&found, entry::details)
+    }
+}
+
+#[derive(Args)]
+pub struct List {
+    /// List the deleted and expired entries instead
+    #[arg(long)]
+    deleted: bool,
+    #[command(flatten)]
+    filters: FilterArgs,
+}
+
+impl List {
+    pub async fn run(self, context: &Context) -> anyhow::Result<()> {
+        let filters = self.filters.into_filters(context);
+        let request = build!(ListEntries { filters, deleted: self.deleted });
+        let page = context.call(&request).await?;
+        context.show(&page.entries, |entries| match entries.as_slice() {
+            [] if request.filters == Filters::default() && !request.deleted => {
+                note!("No entries yet. Add one with `comem add TEXT`.");
+            }
+            [] => note!("No entries match."),
+            entries => {
+                entry::table(entries);
+                if page.next.is_some() {
+                    note!("There are more; `--limit 0` lists them all.");
+                }
+            }
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Conflicts {
+    #[command(flatten)]
+    filters: FilterArgs,
+}
+
+impl Conflicts {
+    pub async fn run(self, context: &Context) -> anyhow::Result<()> {
+        let request = build!(ListConflicts { filters: self.filters.into_filters(context) });
+        context.show(&context.call(&request).await?, |entries| {
+            for conflicted in entries {
+                entry::choices(conflicted);
+                say!();
+            }
+            match entries.first() {
+                Some(first) => note!(
+                    "Choose a value with `comem resolve {} --take N`.",
+                    entry::short_id(&first.id)
+                ),
+                None => note!("No conflicts."),
+            }
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct History {
+    /// The entry's id, or the start of it
+    id: String,
+}
+
+impl History {
+    pub async fn run(self, context: &Context) -> anyhow::Result<()> {
+        let changes = context.call(&build!(GetHistory { id: self.id })).await?;
+        context.show(&changes, |changes| changes.iter().for_each(print_change))
+    }
+}
+
+fn print_change(change: &HistoryItem) {
+    let heading =
+        Style::Dim.on(words::local(change.time)).then("  ").with(Style::Bold, &change.action);
+    let heading = heading.then(format!(" by {}  ", change.author));
+    let heading = heading.with(Style::Dim, format!("record {}", entry::short_id(&change.record)));
+    output::print(
+        heading.with(Style::Warning, if change.held { "  [held]" } else { "" }).flattened(),
+    );
+    for (field, value) in &change.fields {
+        let text = match value {
+            Value::Null => "(removed)".to_owned(),
+            value => words::value(value),
+        };
+        // Indenting every line keeps a value from passing for another change.
+        let text = text.replace('\n', "\n      ");
+        output::print(
+            Line::from("    ")
+                .with(Style::Dim, format!("{}: ", output::one_line(field)))
+                .then(text),
+        );
+    }
+}

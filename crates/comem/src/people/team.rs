@@ -1,0 +1,62 @@
+//! `team`.
+
+use clap::Subcommand;
+use comem_client::{ApiError, CreateTeam, ListTeams, SetDefaultTeam, Team, build};
+
+use crate::context::Context;
+use crate::output::{self, Line, Style, Table, note, say, words};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Found a team, as its owner
+    #[command(after_help = "Example:\n  comem team create acme")]
+    Create {
+        /// The team's name
+        name: String,
+    },
+    /// List your teams, and your rights in each
+    #[command(alias = "ls", after_help = "Example:\n  comem team list")]
+    List,
+    /// Show or choose the team for writes that name none
+    #[command(after_help = "Examples:\n  comem team default acme\n  comem team default")]
+    Default {
+        /// The team to choose
+        name: Option<String>,
+    },
+}
+
+pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
+    match command {
+        Command::Create { name } => context.show(&context.call(&build!(CreateTeam { name })).await?, |team| {
+            output::print(Line::from("Created team ").with(Style::Bold, &team.name));
+            let name = words::quoted(&team.name);
+            note!("Write to it with `--topic {name}/TOPIC`. Bring people in with `comem invite NAME --team {name}`.");
+        }),
+        Command::List => context.show(&context.call(&ListTeams::default()).await?, |teams| print_all(teams)),
+        Command::Default { name } => match name.or_else(|| context.team.clone()) {
+            Some(name) => context.show(&context.call(&build!(SetDefaultTeam { name })).await?, |team| {
+                output::print(Line::from("Writes that name no team now go to ").with(Style::Bold, &team.name));
+            }),
+            None => {
+                let default = context.call(&ListTeams::default()).await?.into_iter().find(|team| team.default);
+                let missing = || ApiError::not_found("there is no default team; choose one with `comem team default NAME`");
+                context.show(&default.ok_or_else(missing)?, |team| say!("{}", team.name))
+            }
+        },
+    }
+}
+
+fn print_all(teams: &[Team]) {
+    let mut table = Table::new(["TEAM", "RANK", "MEMBERS", "RIGHTS"]);
+    for team in teams {
+        table.row([
+            Style::Bold
+                .on(&team.name)
+                .with(Style::Dim, if team.default { " (default)" } else { "" }),
+            if team.removed { Style::Warning.on("removed") } else { team.rank.as_str().into() },
+            team.members.to_string().into(),
+            words::rights(&team.read, &team.write).into(),
+        ]);
+    }
+    table.print();
+}
