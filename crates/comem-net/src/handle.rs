@@ -1,5 +1,6 @@
 //! What the owner of a network sees: settings and commands in, events out.
 
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
@@ -8,7 +9,7 @@ use libp2p::identity::ed25519;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::engine::{Command, Engine};
-use crate::{DialFailure, Lane, PeerKey, Receipt, StartError, pass};
+use crate::{DialFailure, Lane, PeerKey, Receipt, StartError};
 
 /// How far a node's traffic may go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,9 +34,13 @@ pub struct Config {
     pub port: Option<u16>,
     /// Further addresses to hand out.
     pub announce: Vec<Multiaddr>,
-    /// Whether to be a circuit relay for members.
-    pub relay: bool,
+    /// Set on a node that is a circuit relay for members and for those whom they invite.
+    pub relay: Option<CheckPass>,
 }
+
+/// Says which member issued a pass, if it is genuine and current. Its holder may then call that
+/// member through the relay.
+pub type CheckPass = Arc<dyn Fn(&[u8]) -> Option<PeerKey> + Send + Sync>;
 
 /// Whom to admit and to dial. Everybody else is a stranger.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -43,7 +48,7 @@ pub struct Plan {
     pub teams: Vec<Team>,
     /// Peers to admit and always dial, members or not.
     pub pinned: Vec<PeerKey>,
-    /// Shown to the relays that lead to a pinned peer; see [`Net::issue_pass`].
+    /// Shown to the relays that lead to a pinned peer; see [`CheckPass`].
     pub pass: Vec<u8>,
 }
 
@@ -127,7 +132,7 @@ pub struct PeerStatus {
 #[derive(Clone)]
 pub struct Net {
     commands: mpsc::UnboundedSender<Command>,
-    keypair: ed25519::Keypair,
+    key: PeerKey,
     port: u16,
 }
 
@@ -138,17 +143,18 @@ impl Net {
         let secret =
             ed25519::SecretKey::try_from_bytes(config.secret).map_err(StartError::setup)?;
         let keypair = ed25519::Keypair::from(secret);
+        let key = PeerKey(keypair.public().to_bytes());
         let (commands, inbox) = mpsc::unbounded_channel();
         let (outbox, events) = mpsc::unbounded_channel();
-        let engine = Engine::new(config, keypair.clone().into(), commands.clone(), outbox)?;
+        let engine = Engine::new(config, keypair.into(), commands.clone(), outbox)?;
         let port = engine.port();
         tokio::spawn(engine.run(inbox));
-        Ok((Self { commands, keypair, port }, events))
+        Ok((Self { commands, key, port }, events))
     }
 
     /// This node's own key.
     pub fn key(&self) -> PeerKey {
-        PeerKey(self.keypair.public().to_bytes())
+        self.key
     }
 
     /// The port to give as [`Config::port`] next time.
@@ -195,12 +201,6 @@ impl Net {
         let (reply, answer) = oneshot::channel();
         self.command(Command::Status(reply));
         answer.await.unwrap_or_default()
-    }
-
-    /// Makes a token with which its holder may reach this node through the
-    /// relays of this node's teams, until `expires` (in Unix seconds).
-    pub fn issue_pass(&self, expires: u64) -> Vec<u8> {
-        pass::issue(&self.keypair, expires)
     }
 
     /// Closes every connection, so that peers notice at once, and ends the network.

@@ -26,7 +26,6 @@ mod handle;
 mod key;
 mod lane;
 mod listen;
-mod pass;
 mod peer;
 mod topology;
 mod transport;
@@ -39,7 +38,7 @@ mod wire {
 }
 
 pub use address::{AddressError, PeerAddress, is_loopback, is_relayed, parse_addresses};
-pub use handle::{Config, Event, Events, Net, PeerStatus, Plan, Reach, Status, Team, Traffic, Via};
+pub use handle::{CheckPass, Config, Event, Events, Net, PeerStatus, Plan, Reach, Status, Team, Traffic, Via};
 pub use key::PeerKey;
 pub use lane::{Lane, Receipt};
 pub use libp2p::Multiaddr;

@@ -1,6 +1,7 @@
 //! Whole networks on loopback, driven through the public interface.
 
-use std::time::{Duration, SystemTime};
+use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use tokio::time::{sleep, timeout};
@@ -22,7 +23,7 @@ fn config(seed: u8) -> Config {
         listen: Vec::new(),
         port: None,
         announce: Vec::new(),
-        relay: false,
+        relay: None,
     }
 }
 
@@ -195,16 +196,17 @@ async fn a_taken_port_is_an_error_if_configured_and_avoided_if_remembered() {
 
 #[tokio::test]
 async fn a_relay_carries_the_holder_of_a_pass_and_no_other_stranger() {
-    let relay = Node::start(Config { relay: true, ..config(1) });
     let [mut inviter, guest] = [2, 3].map(|seed| Node::start(config(seed)));
+    let issuer = inviter.net.key();
+    let check: CheckPass = Arc::new(move |pass| (pass == b"genuine").then_some(issuer));
+    let relay = Node::start(Config { relay: Some(check), ..config(1) });
     connect(&inviter, &relay).await;
     let circuit = inviter.until(|status| status.addresses.into_iter().find(is_relayed)).await;
 
-    let tomorrow = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() + 86_400;
     let pinned = vec![inviter.net.key()];
     guest.net.plan(Plan {
         pinned: pinned.clone(),
-        pass: guest.net.issue_pass(tomorrow),
+        pass: b"forged".into(),
         ..Plan::default()
     });
     guest.net.suggest(inviter.net.key(), vec![circuit.clone()]);
@@ -215,7 +217,7 @@ async fn a_relay_carries_the_holder_of_a_pass_and_no_other_stranger() {
         })
         .await;
 
-    guest.net.plan(Plan { pinned, pass: inviter.net.issue_pass(tomorrow), ..Plan::default() });
+    guest.net.plan(Plan { pinned, pass: b"genuine".into(), ..Plan::default() });
     guest.until_peer(&inviter, |peer| peer.via == Some(Via::Relay)).await;
     guest.send(&inviter, Lane::Hello, "let me in");
     assert_eq!(inviter.receive().await.1, ["let me in"]);

@@ -22,7 +22,7 @@ impl Engine {
         let vouched_by = peer.session.as_ref().and_then(|session| session.vouched_by);
         let invited =
             vouched_by.and_then(|id| self.peers.get(&id)).is_some_and(|issuer| issuer.member);
-        self.config.relay && (peer.member || invited)
+        self.config.relay.is_some() && (peer.member || invited)
     }
 
     pub(super) fn on_relay_event(&mut self, event: relay::Event) {
@@ -39,7 +39,7 @@ impl Engine {
 
     /// A relay grants reservations only for addresses that it counts as external.
     pub(super) fn refresh_relay_addresses(&mut self) {
-        if !self.config.relay {
+        if self.config.relay.is_none() {
             return;
         }
         let stale: Vec<_> = self.swarm.external_addresses().cloned().collect();
@@ -55,7 +55,7 @@ impl Engine {
         let carrying =
             sessions.flat_map(|session| session.connections.values().filter_map(|c| c.relay));
         let mut relays: Vec<_> = carrying.chain(self.reservations.keys().copied()).collect();
-        if !self.config.relay {
+        if self.config.relay.is_none() {
             let mut offers = self.peer_ids(|peer| peer.member && peer.offers_relay);
             // Each node starts at a different place, which spreads the load.
             offers.sort_unstable_by_key(|id| (*id < self.me, *id));
@@ -74,7 +74,7 @@ impl Engine {
     /// none can tell from its own side whether others can reach it.
     pub(super) fn reserve(&mut self) {
         for (id, peer) in &self.peers {
-            if !self.config.relay
+            if self.config.relay.is_none()
                 && self.reservations.len() < RESERVATIONS
                 && !self.reservations.contains_key(id)
                 && peer.is_mutual()

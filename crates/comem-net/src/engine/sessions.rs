@@ -13,7 +13,7 @@ use crate::address::{self, is_link_local, is_loopback, is_relayed, relay_of, wit
 use crate::gate::Standing;
 use crate::lane::RequestEvent;
 use crate::peer::{Backoff, Connection, Peer, Session};
-use crate::{DialFailure, Event, Lane, PeerKey, pass, wire};
+use crate::{DialFailure, Event, Lane, PeerKey, wire};
 
 const MAX_STRANGERS: usize = 32;
 /// How long a stranger has to become a member, and how long a link that neither side wants is kept.
@@ -206,7 +206,8 @@ impl Engine {
             return self.disconnect(id);
         }
         if link.pass != earlier.pass {
-            session.vouched_by = pass::issuer(&link.pass, SystemTime::now());
+            let issuer = self.config.relay.as_ref().and_then(|check| check(&link.pass));
+            session.vouched_by = issuer.and_then(PeerKey::peer_id);
         }
         let (admitted, trusted) = (peer.admitted, peer.admitted || peer.wanted);
         if admitted && link.admitted {

@@ -1,10 +1,115 @@
 //! Invites, joining, syncing and peers.
 
+mod invite;
+mod peer;
+
+use comem_client::network::{Join, Joined, SyncNow, Synced};
+use comem_client::{ApiError, build};
+
+use crate::args;
 use crate::context::Context;
+use crate::output::{self, Line, Style, note, say, words};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Make a ticket for a colleague or another device
+    #[command(after_help = "Examples:
+  comem invite laptop --device
+  comem invite wu --team acme --write deploy --read '*'
+  comem invite ci --write builds --uses 100 --expires 30d --ephemeral")]
+    Invite(invite::Arguments),
+    /// Join a team with a ticket, and catch up
+    #[command(after_help = "The inviter's node must be running. A try that fails leaves the ticket usable.
 
-pub async fn run(command: Command, _context: &Context) -> anyhow::Result<()> {
-    match command {}
+Examples:
+  comem join TICKET
+  comem join TICKET --agents claude,codex")]
+    Join {
+        /// What `comem invite` printed, or - for stdin [env: COMEM_TICKET]
+        ticket: Option<String>,
+        /// The agents to bring in [default: those that get all your rights]
+        #[arg(long, value_name = "LIST")]
+        agents: Vec<String>,
+        /// How long to keep trying to reach the inviter [default: 20]
+        #[arg(long, value_name = "SECONDS", value_parser = args::finite)]
+        timeout: Option<f64>,
+    },
+    /// Wait until level with every reachable peer
+    #[command(after_help = "Nodes sync by themselves; use this before a machine goes away, as at the end of a CI job.
+It exits 1 if a team has other machines and none of them has your latest writes.
+
+Examples:
+  comem sync
+  comem sync --timeout 120")]
+    Sync {
+        /// Give up after this long [default: once nothing has moved for 30]
+        #[arg(long, value_name = "SECONDS", value_parser = args::finite)]
+        timeout: Option<f64>,
+    },
+    /// List other nodes, or say where one is
+    #[command(subcommand)]
+    Peer(peer::Command),
+}
+
+pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
+    match command {
+        Command::Invite(arguments) => invite::run(arguments, context).await,
+        Command::Join { ticket, agents, timeout } => {
+            let ticket = ticket.or_else(|| std::env::var("COMEM_TICKET").ok()).filter(|text| !text.is_empty());
+            let ticket = ticket.ok_or_else(|| {
+                ApiError::invalid("give the ticket that `comem invite` printed, or set COMEM_TICKET")
+            })?;
+            let join = build!(Join { ticket: args::text(ticket)?, agents: args::given_list(&agents), timeout });
+            context.show(&patiently("Joining and catching up…", context.call(&join)).await?, joined)
+        }
+        Command::Sync { timeout } => {
+            let sync = build!(SyncNow { timeout, team: context.team.clone() });
+            context.show(&patiently("Syncing…", context.call(&sync)).await?, synced)
+        }
+        Command::Peer(command) => peer::run(command, context).await,
+    }
+}
+
+/// Says what is going on if the answer is not there at once.
+async fn patiently<T>(doing: &str, work: impl Future<Output = T>) -> T {
+    let mut work = std::pin::pin!(work);
+    match tokio::time::timeout(std::time::Duration::from_secs(1), &mut work).await {
+        Ok(done) => done,
+        Err(_) => {
+            note!("{doing}");
+            work.await
+        }
+    }
+}
+
+fn joined(joined: &Joined) {
+    let Joined { team, name, inviter, .. } = joined;
+    output::print(Line::from("Joined ").with(Style::Bold, team).then(format!(" as {name}, invited by {inviter}")));
+    say!("Rights: {}", invite::rights(joined.rank, &joined.read, &joined.write));
+    if !joined.agents.is_empty() {
+        say!("Agents brought in: {}", words::list(&joined.agents));
+    }
+    let entries = words::count(joined.entries, "entry", "entries");
+    if joined.caught_up {
+        say!("Caught up: {entries}");
+    } else {
+        output::warn(format!("{inviter} stopped answering after {entries}; the rest arrives in the background"));
+    }
+    if team != "personal" {
+        note!("\nTo write there unless you say otherwise: comem team default {}", words::quoted(team));
+    }
+}
+
+fn synced(Synced { peers, .. }: &Synced) {
+    let level: Vec<_> = peers.iter().filter(|peer| peer.status.connected).map(|peer| &peer.status.name).collect();
+    match level.as_slice() {
+        [] if peers.is_empty() => say!("Nothing to sync: no team has another member yet"),
+        [] => say!("No peer is reachable, and nothing is waiting to be sent"),
+        names => say!("In sync with {}", words::list(names)),
+    }
+    for peer in peers.iter().filter(|peer| !peer.local) {
+        if let Some(problem) = &peer.problem {
+            note!("Not reached: {}: {problem}", peer.status.name);
+        }
+    }
 }
