@@ -1,1 +1,31 @@
-//! Internal to comem: other tools' memory files in and out.
+//! Other tools' memory files, in and out.
+//!
+//! An [`Import`] finds the format of a file or folder and streams it as [`Draft`]s, which a node then writes. Whatever
+//! it leaves out it reports with a place and a cause. An [`export::Writer`] turns entries into a file again.
+//! Nothing here talks to a node.
+//!
+//! [`Draft`]: comem_client::files::Draft
+
+mod dates;
+pub mod export;
+mod folder;
+mod format;
+mod import;
+mod json;
+mod loose;
+mod markdown;
+mod reading;
+mod survey;
+mod text;
+mod tools;
+
+pub use dates::DateOrder;
+pub use format::Format;
+pub use import::{Error, Event, Import, Options};
+pub use markdown::front_matter;
+pub use tools::{memory_v1, openclaw};
+
+/// Compiles a pattern that is written in this crate's source.
+fn pattern(source: &str) -> regex::Regex {
+    regex::Regex::new(source).expect("the pattern is a constant that tests compile")
+}

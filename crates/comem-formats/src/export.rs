@@ -1,0 +1,103 @@
+//! Writes entries to a file, one at a time.
+
+use std::io::{self, Write};
+
+use comem_client::Entry;
+use comem_client::files::Exported;
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::memory_v1;
+
+/// A way to write entries as text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// One entry on each line, with all that is stored in it.
+    Jsonl,
+    /// One `openclaw.memory.v1` document from this agent.
+    Openclaw { agent: String, time: Timestamp },
+    /// A heading for each topic, and a list item for each entry.
+    Markdown,
+}
+
+/// Streams entries in a [`Layout`]. The output is whole only after [`finish`](Self::finish).
+pub struct Writer<W> {
+    out: W,
+    layout: Layout,
+    written: u64,
+    topic: String,
+}
+
+impl<W: Write> Writer<W> {
+    pub fn new(mut out: W, layout: Layout) -> io::Result<Self> {
+        if let Layout::Openclaw { agent, time } = &layout {
+            out.write_all(b"{\n")?;
+            for (name, value) in memory_v1::header(agent, *time) {
+                writeln!(out, "  \"{name}\": {value},")?;
+            }
+            out.write_all(b"  \"entries\": [")?;
+        }
+        Ok(Self { out, layout, written: 0, topic: String::new() })
+    }
+
+    pub fn write(&mut self, exported: &Exported) -> io::Result<()> {
+        match self.layout {
+            Layout::Jsonl => {
+                serde_json::to_writer(&mut self.out, exported)?;
+                self.out.write_all(b"\n")?;
+            }
+            Layout::Openclaw { .. } => {
+                let comma = if self.written == 0 { "" } else { "," };
+                write!(self.out, "{comma}\n    {}", memory_v1::entry(&exported.entry))?;
+            }
+            Layout::Markdown => self.write_item(&exported.entry)?,
+        }
+        self.written += 1;
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> io::Result<W> {
+        if matches!(self.layout, Layout::Openclaw { .. }) {
+            self.out.write_all(b"\n  ]\n}\n")?;
+        }
+        self.out.flush()?;
+        Ok(self.out)
+    }
+
+    fn write_item(&mut self, entry: &Entry) -> io::Result<()> {
+        let topic = format!("{}/{}", entry.team, entry.topic);
+        if topic != self.topic {
+            writeln!(self.out, "{}# {topic}", if self.written == 0 { "" } else { "\n" })?;
+            self.topic = topic;
+        }
+        // The comment stands first, where no open code fence in the text can take it in.
+        writeln!(self.out, "\n<!-- {} -->", annotations(entry))?;
+        let title = entry.title.as_ref().filter(|title| !entry.content.starts_with(title.as_str()));
+        let title = title.map(|title| format!("**{}**\n\n", title.trim())).unwrap_or_default();
+        // Indented, no line of the text can end its item or pass for a topic's heading.
+        let text = crate::text::unix_line_ends(&(title + entry.content.trim()));
+        for (number, line) in text.lines().enumerate() {
+            let margin = if number == 0 { "- " } else if line.is_empty() { "" } else { "  " };
+            writeln!(self.out, "{margin}{line}")?;
+        }
+        Ok(())
+    }
+}
+
+/// In the form that OpenClaw uses, which an import reads back.
+fn annotations(entry: &Entry) -> String {
+    let author = entry.meta.get("origin_author").and_then(Value::as_str).unwrap_or(&entry.author);
+    let mut parts = vec![
+        format!("observed: {}", entry.created),
+        format!("author: {author}"),
+        format!("importance: {}", entry.importance.saturating_mul(2)),
+    ];
+    if !entry.tags.is_empty() {
+        parts.push(format!("tags: {}", entry.tags.join(", ")));
+    }
+    if entry.team == "private" {
+        parts.push("private: true".to_owned());
+    }
+    let inert = |part: &String| part.replace(['|', '\n', '\r'], " ").replace('>', "&gt;");
+    parts.iter().map(inert).collect::<Vec<_>>().join(" | ")
+}

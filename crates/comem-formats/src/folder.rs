@@ -1,0 +1,128 @@
+//! Finds the files of an import, and who could see each.
+
+use std::path::Path;
+
+use comem_client::files::{Audience, Skipped};
+use walkdir::WalkDir;
+
+use crate::Format;
+use crate::format::Syntax;
+use crate::reading::Source;
+use crate::tools::{commons, kb, openclaw, optimizer};
+
+/// Hidden folders in which tools keep memories. No other hidden file is read.
+const HIDDEN_WITH_MEMORIES: [&str; 3] = [".claude", ".cursor", ".shared-memory"];
+/// Folders that hold other people's Markdown.
+const PACKAGE_FOLDERS: [&str; 3] = ["node_modules", "site-packages", "__pycache__"];
+/// Files of other kinds are listed singly up to this number, and counted after that.
+const LISTED_OTHER_FILES: usize = 20;
+
+/// What a tool's layout says of a path below its root.
+pub(crate) enum Role {
+    Read,
+    ReadFor(Audience),
+    /// The tool's own machinery, which holds nothing of the user's.
+    Ignore,
+    Skip(&'static str),
+}
+
+#[derive(Default)]
+pub(crate) struct Listing {
+    pub sources: Vec<Source>,
+    pub skipped: Vec<Skipped>,
+}
+
+/// `real` is the path with links resolved, and `shown` the path as the user gave it.
+pub(crate) fn one_file(real: &Path, shown: &Path) -> Source {
+    let name = shown.file_name().unwrap_or(shown.as_os_str()).to_string_lossy().into_owned();
+    let private = is_private(real, &[&name]);
+    Source {
+        path: real.to_owned(),
+        shown: shown.display().to_string(),
+        relative: name,
+        audience: if private { Audience::Private } else { Audience::Any },
+    }
+}
+
+pub(crate) fn list(real: &Path, shown: &Path, layout: Option<Format>) -> Listing {
+    let mut listing = Listing::default();
+    let mut other_files = 0;
+    let root_name = real.file_name().unwrap_or_default().to_string_lossy();
+    let mut walk = WalkDir::new(real).min_depth(1).sort_by_file_name().into_iter();
+    while let Some(found) = walk.next() {
+        let path = found.as_ref().map_or_else(|error| error.path().unwrap_or(real), |file| file.path());
+        let below = path.strip_prefix(real).unwrap_or(path);
+        let (relative, place) = (below.to_string_lossy(), shown.join(below).display().to_string());
+        let kind = match &found {
+            Ok(file) => file.file_type(),
+            Err(error) => {
+                let cause = error.io_error().map_or(error.to_string(), ToString::to_string);
+                listing.skipped.push(Skipped::new(place, format!("cannot read it: {cause}")));
+                continue;
+            }
+        };
+        let parts: Vec<&str> = relative.split('/').collect();
+        let audience = match role(layout, path, &parts) {
+            Role::Read => Audience::Any,
+            Role::ReadFor(audience) => audience,
+            left_out => {
+                if let Role::Skip(why) = left_out {
+                    listing.skipped.push(Skipped::new(place, why));
+                }
+                if kind.is_dir() {
+                    walk.skip_current_dir();
+                }
+                continue;
+            }
+        };
+        if kind.is_symlink() {
+            // A link within the folder adds nothing, and one that leaves it could bring in any file.
+            if !path.canonicalize().is_ok_and(|target| target.starts_with(real)) {
+                let why = "it is a link that leads out of the folder; import its target by its own path";
+                listing.skipped.push(Skipped::new(place, why));
+            }
+        } else if kind.is_file() && Syntax::of_name(&relative).is_some() {
+            let private = root_name == "private" || is_private(path, &parts);
+            let audience = if private { Audience::Private } else { audience };
+            let relative = relative.into_owned();
+            listing.sources.push(Source { path: path.to_owned(), shown: place, relative, audience });
+        } else if !kind.is_dir() {
+            other_files += 1;
+            if other_files <= LISTED_OTHER_FILES {
+                listing.skipped.push(Skipped::new(place, "it is neither Markdown nor JSON"));
+            }
+        }
+    }
+    if other_files > LISTED_OTHER_FILES {
+        let why = format!("{} more files are neither Markdown nor JSON", other_files - LISTED_OTHER_FILES);
+        listing.skipped.push(Skipped::new(shown.display().to_string(), why));
+    }
+    listing
+}
+
+fn role(layout: Option<Format>, path: &Path, parts: &[&str]) -> Role {
+    let name = parts.last().copied().unwrap_or_default();
+    if (name.starts_with('.') && !HIDDEN_WITH_MEMORIES.contains(&name)) || PACKAGE_FOLDERS.contains(&name) {
+        return Role::Ignore;
+    }
+    if name.ends_with(".jsonl") && path.ancestors().any(|folder| folder.ends_with(".claude/projects")) {
+        return Role::Skip("it is the transcript of a conversation, not a memory");
+    }
+    match layout {
+        Some(Format::Commons) => commons::role(parts),
+        Some(Format::Kb) => kb::role(parts),
+        Some(Format::Openclaw) => openclaw::role(parts),
+        Some(Format::Optimizer) => optimizer::role(parts),
+        _ => Role::Read,
+    }
+}
+
+/// Above the imported folder, `private` counts only where a tool put it: on macOS every temporary folder is in `/private`.
+fn is_private(path: &Path, parts: &[&str]) -> bool {
+    let marked_by_tool = |folder: &Path| {
+        let in_skill_data = folder.ancestors().skip(1).any(|above| above.ends_with("skills_data"));
+        folder.ends_with("memory/private") || (folder.ends_with("private") && in_skill_data)
+    };
+    parts.iter().any(|part| part.eq_ignore_ascii_case("private") || part.ends_with(".local.md"))
+        || path.ancestors().any(marked_by_tool)
+}

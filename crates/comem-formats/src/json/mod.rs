@@ -1,0 +1,111 @@
+//! Streams the records of a JSON file, however they are laid out.
+
+mod scan;
+
+use std::io;
+use std::ops::ControlFlow;
+
+use serde_json::Value;
+
+use self::scan::{Object, Piece, Scanner};
+use crate::loose::{Loose, plain};
+use crate::reading::{Reading, Source};
+use crate::text::TextFile;
+
+/// How many records decide what format a file has.
+const SAMPLE_RECORDS: usize = 16;
+
+pub(crate) struct JsonFile {
+    text: TextFile,
+    /// The own fields of each object that wraps records, in the file's order.
+    envelopes: Vec<Loose>,
+}
+
+pub(crate) struct Record<'a> {
+    pub line: u64,
+    pub fields: Loose,
+    pub envelope: Option<&'a Loose>,
+}
+
+impl JsonFile {
+    /// Reads ahead for the envelopes, whose fields may stand after the records that they apply to.
+    pub fn open(text: TextFile) -> io::Result<Self> {
+        let mut envelopes = Vec::new();
+        Scanner::run(text.reader()?, true, &mut |piece| match piece {
+            Piece::Record { envelope: None, .. } => ControlFlow::Break(()),
+            Piece::Envelope(fields) if is_entry(&fields) => ControlFlow::Break(()),
+            Piece::Envelope(fields) => {
+                envelopes.push(Loose::new(fields));
+                ControlFlow::Continue(())
+            }
+            Piece::Record { .. } | Piece::Broken { .. } => ControlFlow::Continue(()),
+        })?;
+        Ok(Self { text, envelopes })
+    }
+
+    pub fn envelope(&self) -> Option<&Loose> {
+        self.envelopes.first()
+    }
+
+    /// The first records that are not broken.
+    pub fn sample(&self) -> io::Result<Vec<Loose>> {
+        let mut sample = Vec::new();
+        self.scan(|_, record| {
+            sample.extend(record.map(|record| record.fields));
+            if sample.len() < SAMPLE_RECORDS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        Ok(sample)
+    }
+
+    /// Gives `each` every record, and reports the broken ones.
+    pub fn read(
+        &self,
+        source: &Source,
+        reading: &mut Reading,
+        mut each: impl FnMut(Record, &mut Reading),
+    ) -> io::Result<()> {
+        self.scan(|line, record| {
+            match record {
+                Ok(record) => each(record, reading),
+                Err(why) => reading.skip(source.place(line), why),
+            }
+            reading.flow()
+        })
+    }
+
+    pub fn scan(
+        &self,
+        mut each: impl FnMut(u64, Result<Record, String>) -> ControlFlow<()>,
+    ) -> io::Result<()> {
+        let enveloped = !self.envelopes.is_empty();
+        Scanner::run(self.text.reader()?, enveloped, &mut |piece| match piece {
+            Piece::Record { line, object, .. } if self.is_damaged(&object) => {
+                each(line, Err(self.text.damage()))
+            }
+            Piece::Record { line, object, envelope } => {
+                let envelope = envelope.and_then(|index| self.envelopes.get(index));
+                each(line, Ok(Record { line, fields: Loose::new(object), envelope }))
+            }
+            Piece::Broken { line, why } => each(line, Err(why)),
+            Piece::Envelope(_) => ControlFlow::Continue(()),
+        })
+    }
+
+    fn is_damaged(&self, object: &Object) -> bool {
+        self.text.is_transcoded() && object.values().any(has_replacement)
+    }
+}
+
+/// An entry may well have a list named `results` or `data`.
+fn is_entry(fields: &Object) -> bool {
+    fields.keys().any(|name| matches!(plain(name).as_str(), "content" | "text" | "memory"))
+}
+
+fn has_replacement(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains(char::REPLACEMENT_CHARACTER),
+        Value::Array(items) => items.iter().any(has_replacement),
+        Value::Object(fields) => fields.values().any(has_replacement),
+        _ => false,
+    }
+}

@@ -1,0 +1,296 @@
+//! Cuts Markdown into pieces that can be understood alone.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag};
+use regex::Regex;
+
+use crate::pattern;
+
+/// A longer paragraph is a log or a transcript, and is cut between its lines.
+const LONG_PARAGRAPH_BYTES: usize = 2_000;
+/// A longer section or note is cut into blocks after all.
+const LONG_SECTION_BYTES: usize = 8_000;
+/// A longer lead-in is a memory of its own, and is not repeated before each item of its list.
+const LONG_LEAD_IN_BYTES: usize = 200;
+
+static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)<!--(.*?)-->"));
+static LIST_MARKER: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^[ \t]*(?:[-*+]|[0-9]+[.)])[ \t]{0,4}"));
+
+/// How much of a note is one memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Grain {
+    /// A paragraph, a list item with its children, a code block or a table.
+    Blocks,
+    /// All that is under a heading of the first or second level.
+    Sections,
+    /// All that is under the title.
+    Whole,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Piece {
+    /// Where it starts in the text.
+    pub offset: usize,
+    /// The headings above it, outermost first.
+    pub headings: Vec<String>,
+    /// The line that introduces its list.
+    pub lead_in: String,
+    /// Empty for a heading that has nothing under it.
+    pub text: String,
+    /// The text with code blanked out, in which to look for tags and links.
+    pub prose: String,
+    /// The text may follow its headings on one line.
+    pub inline: bool,
+    /// What the HTML comments in it, or just before it, say.
+    pub comments: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Shape {
+    Heading(HeadingLevel),
+    Paragraph,
+    Item,
+    /// Code, a table, a quote, or several blocks that were joined.
+    Solid,
+    Html,
+    Rule,
+}
+
+#[derive(Clone, Debug)]
+struct Block {
+    shape: Shape,
+    range: Range<usize>,
+}
+
+/// Every part of `text` but its rules is in some piece, as text, heading, lead-in or comment.
+pub(crate) fn cut(text: &str, grain: Grain) -> Vec<Piece> {
+    let (blocks, prose) = parse(text);
+    let blocks = join(blocks, grain);
+    let mut cutter = Cutter { text, prose: &prose, ..Cutter::default() };
+    let mut blocks = blocks.into_iter().peekable();
+    while let Some(mut block) = blocks.next() {
+        if block.shape != Shape::Item {
+            cutter.lead_in.clear();
+        }
+        let introduces = block.shape == Shape::Paragraph && is_lead_in(&text[block.range.clone()]);
+        match (block.shape, blocks.peek().map(|next| next.shape)) {
+            (Shape::Heading(level), _) => cutter.heading(level, block.range),
+            (Shape::Rule, _) => {}
+            (_, Some(Shape::Item)) if introduces && block.range.len() <= LONG_LEAD_IN_BYTES => {
+                cutter.lead_in = text[block.range].trim().to_owned();
+            }
+            (_, Some(Shape::Solid)) if introduces => {
+                block.range.end = blocks.next().map_or(block.range.end, |next| next.range.end);
+                cutter.block(block);
+            }
+            (Shape::Paragraph, _) => {
+                for range in runs_of_lines(text, block.range) {
+                    cutter.block(Block { shape: Shape::Paragraph, range });
+                }
+            }
+            _ => cutter.block(block),
+        }
+    }
+    cutter.finish()
+}
+
+#[derive(Default)]
+struct Cutter<'a> {
+    text: &'a str,
+    prose: &'a str,
+    headings: Vec<(HeadingLevel, String)>,
+    /// Where the last heading is, until something stands under it.
+    bare_heading: Option<usize>,
+    lead_in: String,
+    comments: Vec<String>,
+    pieces: Vec<Piece>,
+}
+
+impl Cutter<'_> {
+    fn heading(&mut self, level: HeadingLevel, range: Range<usize>) {
+        if self.headings.last().is_some_and(|(last, _)| *last >= level) {
+            self.close_bare_heading();
+        }
+        self.bare_heading = Some(range.start);
+        let source = self.without_comments(range).0;
+        let source = source.trim();
+        let words = match source.rsplit_once('\n') {
+            Some((above_underline, _)) => above_underline,
+            None => {
+                let words = source.trim_start_matches('#');
+                let closed = words.trim_end_matches('#');
+                if closed.ends_with(' ') { closed } else { words }
+            }
+        };
+        self.headings.retain(|(outer, _)| *outer < level);
+        self.headings.push((level, words.split_whitespace().collect::<Vec<_>>().join(" ")));
+    }
+
+    fn block(&mut self, block: Block) {
+        let (text, prose) = self.without_comments(block.range.clone());
+        let text = if block.shape == Shape::Item { without_marker(&text) } else { text };
+        // Indented code must keep its indentation, and blank lines around it mean nothing.
+        let text = if block.shape == Shape::Solid { text.trim_matches('\n').trim_end() } else { text.trim() };
+        if text.is_empty() {
+            return;
+        }
+        let inline = matches!(block.shape, Shape::Paragraph | Shape::Item)
+            && !text.starts_with("```")
+            && !text.starts_with("~~~");
+        self.bare_heading = None;
+        self.push(Piece { offset: block.range.start, text: text.to_owned(), prose, inline, ..Piece::default() });
+    }
+
+    fn push(&mut self, piece: Piece) {
+        let headings = self.headings.iter().map(|(_, words)| words.clone());
+        self.pieces.push(Piece {
+            headings: headings.filter(|words| !words.is_empty()).collect(),
+            lead_in: self.lead_in.clone(),
+            comments: std::mem::take(&mut self.comments),
+            ..piece
+        });
+    }
+
+    fn close_bare_heading(&mut self) {
+        if let Some(offset) = self.bare_heading.take() {
+            self.push(Piece { offset, ..Piece::default() });
+        }
+    }
+
+    /// Gives the text and the prose of `range`, and keeps its comments for the next piece.
+    fn without_comments(&mut self, range: Range<usize>) -> (String, String) {
+        let (source, masked) = (&self.text[range.clone()], &self.prose[range]);
+        let (mut text, mut prose, mut from) = (String::new(), String::new(), 0);
+        for comment in COMMENT.find_iter(masked) {
+            let before = from..comment.start();
+            text.push_str(source[before.clone()].trim_end_matches(' '));
+            prose.push_str(&masked[before]);
+            let inside = comment.start() + "<!--".len()..comment.end() - "-->".len();
+            self.comments.push(source[inside].trim().to_owned());
+            from = comment.end();
+        }
+        (text + &source[from..], prose + &masked[from..])
+    }
+
+    fn finish(mut self) -> Vec<Piece> {
+        self.close_bare_heading();
+        if !self.comments.is_empty() {
+            self.headings.clear();
+            self.push(Piece { offset: self.text.trim_end().len(), ..Piece::default() });
+        }
+        self.pieces
+    }
+}
+
+/// Gives the outermost blocks, with each item of a list as one, and a copy of the text in which code is blank.
+fn parse(text: &str) -> (Vec<Block>, String) {
+    let mut blocks = Vec::new();
+    let mut prose = text.to_owned();
+    let (mut depth, mut covered) = (0_usize, 0);
+    let mut add = |shape, range: Range<usize>| {
+        // The parser passes over link definitions, and gives no block for them.
+        if text.get(covered..range.start).is_some_and(|gap| !gap.trim().is_empty()) {
+            blocks.push(Block { shape: Shape::Solid, range: covered..range.start });
+        }
+        covered = range.end;
+        blocks.push(Block { shape, range });
+    };
+    for (event, range) in Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter() {
+        if matches!(event, Event::Code(_) | Event::Start(Tag::CodeBlock(_))) {
+            prose.replace_range(range.clone(), &" ".repeat(range.len()));
+        }
+        match event {
+            Event::Start(Tag::List(_)) | Event::End(pulldown_cmark::TagEnd::List(_)) => {}
+            Event::Start(tag) => {
+                if depth == 0 {
+                    let line_start = text[..range.start].trim_end_matches([' ', '\t']).len();
+                    add(shape_of(&tag), line_start..range.end);
+                }
+                depth += 1;
+            }
+            Event::End(_) => depth = depth.saturating_sub(1),
+            Event::Rule if depth == 0 => add(Shape::Rule, range),
+            _ => {}
+        }
+    }
+    add(Shape::Rule, text.len()..text.len());
+    (blocks, prose)
+}
+
+fn shape_of(tag: &Tag) -> Shape {
+    match tag {
+        Tag::Heading { level, .. } => Shape::Heading(*level),
+        Tag::Paragraph => Shape::Paragraph,
+        Tag::Item => Shape::Item,
+        Tag::HtmlBlock => Shape::Html,
+        _ => Shape::Solid,
+    }
+}
+
+/// Joins the blocks that the grain keeps together.
+fn join(blocks: Vec<Block>, grain: Grain) -> Vec<Block> {
+    let first = blocks.first().map(|block| block.range.start);
+    let divides = |block: &Block| match (grain, block.shape) {
+        (Grain::Blocks, _) => true,
+        (Grain::Sections, Shape::Heading(level)) => level <= HeadingLevel::H2,
+        (Grain::Whole, Shape::Heading(_)) => Some(block.range.start) == first,
+        _ => false,
+    };
+    let mut joined = Vec::new();
+    for run in blocks.chunk_by(|a, b| !divides(a) && !divides(b)) {
+        let mut inner = run.iter().filter(|block| block.shape != Shape::Rule);
+        match (inner.next(), inner.next_back()) {
+            (Some(first), Some(last)) if last.range.end - first.range.start <= LONG_SECTION_BYTES => {
+                joined.push(Block { shape: Shape::Solid, range: first.range.start..last.range.end });
+            }
+            _ => joined.extend_from_slice(run),
+        }
+    }
+    joined
+}
+
+/// `Servers:` or `**Servers**` means little without what follows it.
+fn is_lead_in(paragraph: &str) -> bool {
+    let paragraph = paragraph.trim();
+    let bold = paragraph.strip_prefix("**").and_then(|rest| rest.strip_suffix("**"));
+    paragraph.trim_end_matches(['*', '_']).ends_with([':', '：'])
+        || bold.is_some_and(|words| !words.contains("**") && !words.ends_with(['.', '。', '!']))
+}
+
+/// A paragraph, or each line of a long one. A line is its own unit, so that a new line disturbs no other.
+fn runs_of_lines(text: &str, range: Range<usize>) -> Vec<Range<usize>> {
+    if range.len() <= LONG_PARAGRAPH_BYTES {
+        return vec![range];
+    }
+    let (mut runs, mut start, mut end) = (Vec::new(), range.start, range.start);
+    let mut lines = text[range.clone()].split_inclusive('\n').peekable();
+    while let Some(line) = lines.next() {
+        end += line.len();
+        // Prose that was wrapped by hand goes on in lower case.
+        let starts_like_prose = |next: &&str| {
+            let first_word = next.split_whitespace().next().unwrap_or_default();
+            first_word.starts_with(char::is_lowercase) && !first_word.ends_with(':')
+        };
+        if !lines.peek().is_some_and(starts_like_prose) || end - start > LONG_PARAGRAPH_BYTES {
+            runs.push(start..end);
+            start = end;
+        }
+    }
+    runs
+}
+
+/// Takes the bullet or number off an item, and moves its further lines left by as much.
+fn without_marker(item: &str) -> String {
+    let width = LIST_MARKER.find(item).map_or(0, |marker| marker.end());
+    let mut lines = item[width..].lines();
+    let mut text = lines.next().unwrap_or_default().to_owned();
+    for line in lines {
+        let spaces = line.bytes().take(width).take_while(|&byte| byte == b' ').count();
+        text.push('\n');
+        text.push_str(line.strip_prefix('\t').unwrap_or(&line[spaces..]));
+    }
+    text
+}

@@ -1,0 +1,148 @@
+//! What every reader is given, and what it hands back.
+
+use std::io;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use comem_client::files::{Audience, Draft, Skipped};
+use encoding_rs::Encoding;
+use sha2::{Digest, Sha256};
+
+use crate::dates::Dates;
+use crate::text::TextFile;
+
+/// One file of an import.
+#[derive(Clone, Debug)]
+pub(crate) struct Source {
+    pub path: PathBuf,
+    /// Its path in reports.
+    pub shown: String,
+    /// Its path below the imported folder, or its name. Others may see this one.
+    pub relative: String,
+    pub audience: Audience,
+}
+
+impl Source {
+    pub fn place(&self, line: u64) -> String {
+        format!("{}:{line}", self.shown)
+    }
+
+    pub fn name(&self) -> &str {
+        self.relative.rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn stem(&self) -> &str {
+        self.name().rsplit_once('.').map_or(self.name(), |(stem, _)| stem)
+    }
+}
+
+/// A draft whose links still go by the source's own names.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Item {
+    pub draft: Draft,
+    /// What others in this import may call it.
+    pub names: Vec<Name>,
+    pub links: Vec<(Name, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Name {
+    /// An id from comem's own export.
+    Exported(String),
+    /// Another tool's id, which has become a key.
+    Key(String),
+    /// A note's title, file name or permalink, as [`Name::note`] spells it.
+    Note(String),
+}
+
+impl Name {
+    /// `[[Coffee Brewing]]`, `coffee-brewing` and `Coffee_Brewing.md` name one note.
+    pub fn note(text: &str) -> Self {
+        let text = text.trim().to_lowercase();
+        let text = text.trim_start_matches("memory://").trim_end_matches(".md");
+        let words = text.split(|letter: char| !letter.is_alphanumeric());
+        Self::Note(words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-"))
+    }
+}
+
+pub(crate) enum Found {
+    Item(Box<Item>),
+    Skipped(Skipped),
+    Note(String),
+}
+
+/// One pass over an import's files.
+pub(crate) struct Reading<'a> {
+    pub dates: &'a Dates,
+    encoding: Option<&'static Encoding>,
+    sink: &'a mut dyn FnMut(Found) -> ControlFlow<()>,
+    flow: ControlFlow<()>,
+}
+
+impl<'a> Reading<'a> {
+    pub fn new(
+        dates: &'a Dates,
+        encoding: Option<&'static Encoding>,
+        sink: &'a mut dyn FnMut(Found) -> ControlFlow<()>,
+    ) -> Self {
+        Self { dates, encoding, sink, flow: ControlFlow::Continue(()) }
+    }
+
+    /// Whether the receiver wants more.
+    pub fn flow(&self) -> ControlFlow<()> {
+        self.flow
+    }
+
+    pub fn open(&mut self, source: &Source) -> io::Result<TextFile> {
+        let file = TextFile::open(&source.path, self.encoding)?;
+        if file.guessed {
+            self.emit(Found::Note(format!(
+                "{} is not UTF-8, and was read as {}; if that is wrong, pass --encoding",
+                source.shown,
+                file.encoding.name()
+            )));
+        }
+        Ok(file)
+    }
+
+    pub fn item(&mut self, item: Item) {
+        self.emit(Found::Item(Box::new(item)));
+    }
+
+    pub fn skip(&mut self, place: impl Into<String>, why: impl Into<String>) {
+        self.emit(Found::Skipped(Skipped::new(place, why)));
+    }
+
+    /// Takes the outcome of reading one record of a file.
+    pub fn record(&mut self, source: &Source, line: u64, outcome: Result<Item, String>) {
+        match outcome {
+            Ok(mut item) => {
+                item.draft.place = source.place(line);
+                if source.audience == Audience::Private {
+                    item.draft.address.audience = Audience::Private;
+                }
+                self.item(item);
+            }
+            Err(why) => self.skip(source.place(line), why),
+        }
+    }
+
+    fn emit(&mut self, found: Found) {
+        if self.flow.is_continue() {
+            self.flow = (self.sink)(found);
+        }
+    }
+}
+
+/// Gives a draft the key that follows from its text and from whatever tells equal texts apart.
+pub(crate) fn key_by_content(draft: &mut Draft, context: &[&str]) {
+    let mut hash = Sha256::new_with_prefix(draft.content.trim());
+    for part in context.iter().filter(|part| !part.is_empty()) {
+        hash.update([0]);
+        hash.update(part);
+    }
+    let mut half = [0; 16];
+    half.copy_from_slice(&hash.finalize()[..16]);
+    draft.address.key = Some(format!("text-{:032x}", u128::from_be_bytes(half)));
+    draft.keyed_by_content = true;
+}

@@ -1,0 +1,55 @@
+//! Basic Memory's notes: Markdown whose list items are observations, `[category] fact #tag (context)`, or relations,
+//! `relation [[Other note]]`.
+
+use std::io;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::loose::Loose;
+use crate::markdown::{Choice, Note, Piece, front_matter};
+use crate::pattern;
+use crate::reading::{Item, Name, Reading, Source};
+use crate::text::TextFile;
+
+/// A task's check box and a transcript's time code have brackets too, but no category is that short or starts with a digit.
+static OBSERVATION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?s)^\[ *([^\[\]()0-9][^\[\]()]+|[^\x00-\x7f]) *\]\s+(.+)$")
+});
+static CONTEXT: LazyLock<Regex> = LazyLock::new(|| pattern(r"\s\(([^()]+)\)$"));
+static RELATION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"^(?:"([^"]+)"|'([^']+)'|([^\s\[]+))\s*\[\[([^\[\]|#]+)[^\[\]]*\]\]\s*(?:\([^()]*\))?$"#)
+});
+
+pub(crate) fn recognises(head: &str) -> bool {
+    front_matter::split(head).map(|(fields, _)| Loose::new(fields)).is_some_and(|fields| {
+        fields.has("permalink") && (fields.has("type") || fields.has("title")) && !fields.has("layout")
+    })
+}
+
+pub(crate) fn read(source: &Source, file: &TextFile, reading: &mut Reading) -> io::Result<()> {
+    let mut note = Note::open(source, file, reading.dates)?;
+    let title = note.title.get_or_insert_with(|| source.stem().to_owned());
+    note.template.fields.title = Some(title.clone());
+    note.read(reading, |piece, item| {
+        observation(piece, item);
+        relation(piece, item);
+        Choice::Keep
+    });
+    Ok(())
+}
+
+fn observation(piece: &mut Piece, item: &mut Item) {
+    let Some(found) = OBSERVATION.captures(&piece.text) else { return };
+    item.draft.fields.category = Some(found[1].trim().to_owned());
+    item.draft.fields.scene = CONTEXT.captures(&found[2]).map(|context| context[1].to_owned());
+    piece.text = found[2].to_owned();
+    piece.headings.retain(|heading| heading != "Observations");
+}
+
+fn relation(piece: &mut Piece, item: &mut Item) {
+    let Some(found) = RELATION.captures(&piece.text) else { return };
+    let label = (1..=3).find_map(|group| found.get(group)).map_or("", |label| label.as_str());
+    item.links = vec![(Name::note(&found[4]), label.to_owned())];
+    piece.headings.retain(|heading| heading != "Relations");
+}
