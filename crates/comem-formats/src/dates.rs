@@ -37,8 +37,9 @@ static YEAR_FIRST: LazyLock<Regex> = LazyLock::new(|| {
 });
 static COMPACT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(?<y>(?:19|20)[0-9]{2})(?<m>[0-9]{2})(?<d>[0-9]{2})(?:T|$)"));
-static YEAR_LAST: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(?<a>[0-9]{1,2})(?<mark>[-/.])(?<b>[0-9]{1,2})[-/.](?<y>[0-9]{4})"));
+static YEAR_LAST: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^(?<a>[0-9]{1,2})(?<mark>[-/.])(?<b>[0-9]{1,2})[-/.](?<y>[0-9]{4})")
+});
 static DAY_THEN_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"^(?:[A-Za-z]{3,9},? )?(?<d>[0-9]{1,2})(?:st|nd|rd|th)?[ -](?<m>[A-Za-z]{3,9})[.,]?[ -](?<y>[0-9]{4})",
@@ -179,7 +180,8 @@ impl Dates {
         let part = parts.name("part").map_or("", |part| part.as_str());
         let nanoseconds = format!("{part:0<9.9}").parse().ok()?;
         let second = number(&parts, "s").unwrap_or(0);
-        let time = date.to_datetime(Time::new(hour, number(&parts, "m")?, second, nanoseconds).ok()?);
+        let time =
+            date.to_datetime(Time::new(hour, number(&parts, "m")?, second, nanoseconds).ok()?);
         let offset = match parts.name("sign") {
             Some(sign) => {
                 let minutes = number::<i32>(&parts, "oh")? * 60 + number(&parts, "om").unwrap_or(0);
@@ -251,7 +253,8 @@ mod tests {
 
     #[test]
     fn what_is_no_date_is_refused() {
-        for text in ["soon", "2026", "46106", "2026-02-30", "2026-03-25 25:00", "NaN", "13/13/2026"] {
+        for text in ["soon", "2026", "46106", "2026-02-30", "2026-03-25 25:00", "NaN", "13/13/2026"]
+        {
             assert!(in_shanghai().parse(text).unwrap_err().contains("not a date"), "{text}");
         }
     }

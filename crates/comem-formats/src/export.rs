@@ -77,7 +77,13 @@ impl<W: Write> Writer<W> {
         // Indented, no line of the text can end its item or pass for a topic's heading.
         let text = crate::text::unix_line_ends(&(title + entry.content.trim()));
         for (number, line) in text.lines().enumerate() {
-            let margin = if number == 0 { "- " } else if line.is_empty() { "" } else { "  " };
+            let margin = if number == 0 {
+                "- "
+            } else if line.is_empty() {
+                ""
+            } else {
+                "  "
+            };
             writeln!(self.out, "{margin}{line}")?;
         }
         Ok(())

@@ -50,7 +50,8 @@ pub(crate) fn list(real: &Path, shown: &Path, layout: Option<Format>) -> Listing
     let root_name = real.file_name().unwrap_or_default().to_string_lossy();
     let mut walk = WalkDir::new(real).min_depth(1).sort_by_file_name().into_iter();
     while let Some(found) = walk.next() {
-        let path = found.as_ref().map_or_else(|error| error.path().unwrap_or(real), |file| file.path());
+        let path =
+            found.as_ref().map_or_else(|error| error.path().unwrap_or(real), |file| file.path());
         let below = path.strip_prefix(real).unwrap_or(path);
         let (relative, place) = (below.to_string_lossy(), shown.join(below).display().to_string());
         let kind = match &found {
@@ -78,14 +79,20 @@ pub(crate) fn list(real: &Path, shown: &Path, layout: Option<Format>) -> Listing
         if kind.is_symlink() {
             // A link within the folder adds nothing, and one that leaves it could bring in any file.
             if !path.canonicalize().is_ok_and(|target| target.starts_with(real)) {
-                let why = "it is a link that leads out of the folder; import its target by its own path";
+                let why =
+                    "it is a link that leads out of the folder; import its target by its own path";
                 listing.skipped.push(Skipped::new(place, why));
             }
         } else if kind.is_file() && Syntax::of_name(&relative).is_some() {
             let private = root_name == "private" || is_private(path, &parts);
             let audience = if private { Audience::Private } else { audience };
             let relative = relative.into_owned();
-            listing.sources.push(Source { path: path.to_owned(), shown: place, relative, audience });
+            listing.sources.push(Source {
+                path: path.to_owned(),
+                shown: place,
+                relative,
+                audience,
+            });
         } else if !kind.is_dir() {
             other_files += 1;
             if other_files <= LISTED_OTHER_FILES {
@@ -94,7 +101,10 @@ pub(crate) fn list(real: &Path, shown: &Path, layout: Option<Format>) -> Listing
         }
     }
     if other_files > LISTED_OTHER_FILES {
-        let why = format!("{} more files are neither Markdown nor JSON", other_files - LISTED_OTHER_FILES);
+        let why = format!(
+            "{} more files are neither Markdown nor JSON",
+            other_files - LISTED_OTHER_FILES
+        );
         listing.skipped.push(Skipped::new(shown.display().to_string(), why));
     }
     listing
@@ -102,10 +112,14 @@ pub(crate) fn list(real: &Path, shown: &Path, layout: Option<Format>) -> Listing
 
 fn role(layout: Option<Format>, path: &Path, parts: &[&str]) -> Role {
     let name = parts.last().copied().unwrap_or_default();
-    if (name.starts_with('.') && !HIDDEN_WITH_MEMORIES.contains(&name)) || PACKAGE_FOLDERS.contains(&name) {
+    if (name.starts_with('.') && !HIDDEN_WITH_MEMORIES.contains(&name))
+        || PACKAGE_FOLDERS.contains(&name)
+    {
         return Role::Ignore;
     }
-    if name.ends_with(".jsonl") && path.ancestors().any(|folder| folder.ends_with(".claude/projects")) {
+    if name.ends_with(".jsonl")
+        && path.ancestors().any(|folder| folder.ends_with(".claude/projects"))
+    {
         return Role::Skip("it is the transcript of a conversation, not a memory");
     }
     match layout {

@@ -85,7 +85,9 @@ impl Format {
 
     fn syntax(self) -> Option<Syntax> {
         match self {
-            Self::Jsonl | Self::MemoryV1 | Self::Kb | Self::McpMemory | Self::Mem0 => Some(Syntax::Json),
+            Self::Jsonl | Self::MemoryV1 | Self::Kb | Self::McpMemory | Self::Mem0 => {
+                Some(Syntax::Json)
+            }
             Self::Markdown | Self::BasicMemory => Some(Syntax::Markdown),
             // `export --format openclaw` writes JSON, while a workspace holds Markdown.
             Self::Openclaw | Self::Optimizer | Self::Commons => None,
@@ -97,7 +99,9 @@ impl Syntax {
     pub fn of_name(name: &str) -> Option<Self> {
         let extension = name.rsplit_once('.')?.1.to_lowercase();
         let is = |list: &[&str]| list.contains(&extension.as_str());
-        is(&JSON_EXTENSIONS).then_some(Self::Json).or(is(&MARKDOWN_EXTENSIONS).then_some(Self::Markdown))
+        is(&JSON_EXTENSIONS)
+            .then_some(Self::Json)
+            .or(is(&MARKDOWN_EXTENSIONS).then_some(Self::Markdown))
     }
 
     /// cross-agent-memory writes JSON into `.md` files, so the text has a say.
@@ -136,7 +140,9 @@ impl Readers {
             Some(Syntax::Markdown) => self.read_markdown(source, &file, &head, stated, reading),
             None => {
                 let names = Format::ALL.map(Format::name).join(", ");
-                Err(io::Error::other(format!("it is neither Markdown nor JSON; pass --format with one of {names}")))
+                Err(io::Error::other(format!(
+                    "it is neither Markdown nor JSON; pass --format with one of {names}"
+                )))
             }
         }
     }
@@ -153,7 +159,9 @@ impl Readers {
             return commons.read(source, file, reading).map(|()| Format::Commons);
         }
         match stated {
-            Some(Format::BasicMemory) => basic_memory::read(source, file, reading).map(|()| Format::BasicMemory),
+            Some(Format::BasicMemory) => {
+                basic_memory::read(source, file, reading).map(|()| Format::BasicMemory)
+            }
             None if basic_memory::recognises(head) => {
                 basic_memory::read(source, file, reading).map(|()| Format::BasicMemory)
             }

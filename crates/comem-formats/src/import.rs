@@ -39,7 +39,9 @@ pub enum Error {
     Missing(PathBuf),
     #[error("cannot read {}: {source}", path.display())]
     Unreadable { path: PathBuf, source: io::Error },
-    #[error("\"{0}\" is not an encoding; use a name such as utf-8, gbk, big5, shift_jis or windows-1252")]
+    #[error(
+        "\"{0}\" is not an encoding; use a name such as utf-8, gbk, big5, shift_jis or windows-1252"
+    )]
     Encoding(String),
 }
 
@@ -95,13 +97,21 @@ impl Import {
         let unreadable = |error| Error::reading(path, error);
         let kind = path.metadata().map_err(unreadable)?.file_type();
         if !kind.is_dir() && !kind.is_file() {
-            return Self::from_stream(std::fs::File::open(path).map_err(unreadable)?, path, options);
+            return Self::from_stream(
+                std::fs::File::open(path).map_err(unreadable)?,
+                path,
+                options,
+            );
         }
         Self::survey(&path.canonicalize().map_err(unreadable)?, path, options, None)
     }
 
     /// Like [`open`](Self::open), for a pipe that reports call `name`.
-    pub fn from_stream(mut stream: impl io::Read, name: &Path, options: Options) -> Result<Self, Error> {
+    pub fn from_stream(
+        mut stream: impl io::Read,
+        name: &Path,
+        options: Options,
+    ) -> Result<Self, Error> {
         let unreadable = |source| Error::Unreadable { path: name.to_owned(), source };
         let mut spool = NamedTempFile::new().map_err(unreadable)?;
         io::copy(&mut stream, &mut spool).map_err(unreadable)?;
@@ -109,7 +119,12 @@ impl Import {
         Self::survey(&path, name, options, Some(spool))
     }
 
-    fn survey(real: &Path, shown: &Path, options: Options, spool: Option<NamedTempFile>) -> Result<Self, Error> {
+    fn survey(
+        real: &Path,
+        shown: &Path,
+        options: Options,
+        spool: Option<NamedTempFile>,
+    ) -> Result<Self, Error> {
         let files = Files::find(real, shown, &options)?;
         let dates = Dates::new(TimeZone::system(), options.dates).learning();
         let mut survey = Survey::new(&options);
@@ -178,7 +193,8 @@ impl Import {
 impl Files {
     fn find(real: &Path, shown: &Path, options: &Options) -> Result<Self, Error> {
         let label = |label: &String| {
-            Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| Error::Encoding(label.clone()))
+            Encoding::for_label_no_replacement(label.as_bytes())
+                .ok_or_else(|| Error::Encoding(label.clone()))
         };
         let encoding = options.encoding.as_ref().map(label).transpose()?;
         let in_folder = real.is_dir();
@@ -188,7 +204,11 @@ impl Files {
             false => Listing { sources: vec![folder::one_file(real, shown)], skipped: Vec::new() },
         };
         let commons = (layout == Some(Format::Commons)).then(|| Commons::open(real));
-        Ok(Self { listing, readers: Readers { stated: options.format, in_folder, commons }, encoding })
+        Ok(Self {
+            listing,
+            readers: Readers { stated: options.format, in_folder, commons },
+            encoding,
+        })
     }
 
     fn read(&self, dates: &Dates, sink: &mut dyn FnMut(Found) -> ControlFlow<()>) -> Vec<Format> {

@@ -27,7 +27,8 @@ struct Field {
 
 impl Loose {
     pub fn new(object: Map<String, Value>) -> Self {
-        let field = |(name, value): (String, Value)| Field { plain_name: plain(&name), name, value };
+        let field =
+            |(name, value): (String, Value)| Field { plain_name: plain(&name), name, value };
         let fields = object.into_iter().filter(|(_, value)| !value.is_null()).map(field).collect();
         Self { fields, forgiving: false }
     }
@@ -173,7 +174,8 @@ impl Loose {
 /// A name without its letter case and word separators. A leading `_` marks another field, and stays.
 pub(crate) fn plain(name: &str) -> String {
     let name = name.trim();
-    let letters = name.char_indices().filter(|&(at, letter)| at == 0 || !matches!(letter, '_' | '-' | ' '));
+    let letters =
+        name.char_indices().filter(|&(at, letter)| at == 0 || !matches!(letter, '_' | '-' | ' '));
     letters.map(|(_, letter)| letter.to_ascii_lowercase()).collect()
 }
 
@@ -234,7 +236,9 @@ fn priority(text: &str) -> Result<String, String> {
 fn confidence(text: &str) -> Result<f64, String> {
     let (digits, scale) = text.strip_suffix('%').map_or((text, 1.0), |digits| (digits, 100.0));
     let number = digits.trim().replace(',', ".").parse::<f64>().ok().map(|number| number / scale);
-    number.filter(|n| (0.0..=1.0).contains(n)).ok_or_else(|| "is not a number from 0 to 1".to_owned())
+    number
+        .filter(|n| (0.0..=1.0).contains(n))
+        .ok_or_else(|| "is not a number from 0 to 1".to_owned())
 }
 
 fn importance(text: &str) -> Result<u8, String> {

@@ -59,7 +59,8 @@ impl Survey {
         let identity = self.identity(&item.draft.address);
         if self.check_in(&identity) {
             let likeness = likeness(&item.draft);
-            self.repeated.insert(identity, Last { number: self.entries, place: item.draft.place, likeness });
+            self.repeated
+                .insert(identity, Last { number: self.entries, place: item.draft.place, likeness });
         }
         self.targets.extend(item.links.into_iter().map(|(name, _)| (name, None)));
     }
@@ -81,13 +82,17 @@ impl Survey {
     pub fn judge(&self, number: u64, item: Item) -> Verdict {
         let identity = self.identity(&item.draft.address);
         match self.repeated.get(&identity) {
-            Some(last) if last.number > number && last.likeness == likeness(&item.draft) => Verdict::Repeat,
+            Some(last) if last.number > number && last.likeness == likeness(&item.draft) => {
+                Verdict::Repeat
+            }
             Some(last) if last.number > number => {
                 let shared = if item.draft.keyed_by_content { "text" } else { "id" };
                 let why = format!("{} has the same {shared}, and takes its place", last.place);
                 Verdict::Skip(Skipped::new(item.draft.place, why))
             }
-            _ => Verdict::Write(Box::new(linked(item, |name| self.targets.get(name).cloned().flatten()))),
+            _ => Verdict::Write(Box::new(linked(item, |name| {
+                self.targets.get(name).cloned().flatten()
+            }))),
         }
     }
 
@@ -95,7 +100,8 @@ impl Survey {
     fn identity(&self, address: &Address) -> Address {
         let mut identity = address.clone();
         identity.team = identity.team.filter(|team| self.teams.contains(team));
-        identity.topic = identity.topic.filter(|_| !self.one_topic).map(|topic| topic.to_lowercase());
+        identity.topic =
+            identity.topic.filter(|_| !self.one_topic).map(|topic| topic.to_lowercase());
         identity.id = identity.id.filter(|_| address.key.is_none());
         if identity.audience != comem_client::files::Audience::Private {
             identity.audience = Default::default();

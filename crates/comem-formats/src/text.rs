@@ -65,7 +65,10 @@ impl TextFile {
 
     /// Why a part that could not be decoded is left out.
     pub fn damage(&self) -> String {
-        format!("it has bytes that are not {}; repair them, or pass --encoding", self.encoding.name())
+        format!(
+            "it has bytes that are not {}; repair them, or pass --encoding",
+            self.encoding.name()
+        )
     }
 
     pub fn read_whole(&self) -> io::Result<WholeText> {

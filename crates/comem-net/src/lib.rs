@@ -38,7 +38,9 @@ mod wire {
 }
 
 pub use address::{AddressError, PeerAddress, is_loopback, is_relayed, parse_addresses};
-pub use handle::{CheckPass, Config, Event, Events, Net, PeerStatus, Plan, Reach, Status, Team, Traffic, Via};
+pub use handle::{
+    CheckPass, Config, Event, Events, Net, PeerStatus, Plan, Reach, Status, Team, Traffic, Via,
+};
 pub use key::PeerKey;
 pub use lane::{Lane, Receipt};
 pub use libp2p::Multiaddr;

@@ -204,11 +204,7 @@ async fn a_relay_carries_the_holder_of_a_pass_and_no_other_stranger() {
     let circuit = inviter.until(|status| status.addresses.into_iter().find(is_relayed)).await;
 
     let pinned = vec![inviter.net.key()];
-    guest.net.plan(Plan {
-        pinned: pinned.clone(),
-        pass: b"forged".into(),
-        ..Plan::default()
-    });
+    guest.net.plan(Plan { pinned: pinned.clone(), pass: b"forged".into(), ..Plan::default() });
     guest.net.suggest(inviter.net.key(), vec![circuit.clone()]);
     sleep(Duration::from_secs(1)).await;
     guest

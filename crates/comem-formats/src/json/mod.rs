@@ -52,7 +52,11 @@ impl JsonFile {
         let mut sample = Vec::new();
         self.scan(|_, record| {
             sample.extend(record.map(|record| record.fields));
-            if sample.len() < SAMPLE_RECORDS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            if sample.len() < SAMPLE_RECORDS {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
         })?;
         Ok(sample)
     }

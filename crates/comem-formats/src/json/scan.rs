@@ -12,17 +12,25 @@ use serde_json::{Map, Value};
 /// A document of 512 KiB fits even if every byte of it is escaped.
 const MAX_RECORD_BYTES: usize = 4 << 20;
 const MAX_NESTING: usize = 64;
-const ENVELOPE_KEYS: [&str; 6] = ["entries", "results", "memories", "entities", "relations", "data"];
+const ENVELOPE_KEYS: [&str; 6] =
+    ["entries", "results", "memories", "entities", "relations", "data"];
 const BYTE_ORDER_MARK: [u8; 3] = [0xef, 0xbb, 0xbf];
 
 pub(super) type Object = Map<String, Value>;
 
 pub(super) enum Piece {
     /// `envelope` counts the envelopes that came before the one that holds this record.
-    Record { line: u64, object: Object, envelope: Option<usize> },
+    Record {
+        line: u64,
+        object: Object,
+        envelope: Option<usize>,
+    },
     /// An envelope's own fields. It comes after its records.
     Envelope(Object),
-    Broken { line: u64, why: String },
+    Broken {
+        line: u64,
+        why: String,
+    },
 }
 
 pub(super) struct Scanner<'a, R> {
@@ -172,7 +180,8 @@ impl<'a, R: BufRead> Scanner<'a, R> {
                 break;
             }
             self.advance(byte);
-            if byte == b'[' && self.opens_envelopes && envelope.is_none() && record.names_records() {
+            if byte == b'[' && self.opens_envelopes && envelope.is_none() && record.names_records()
+            {
                 record.bytes.extend_from_slice(b"[]");
                 record.previous = b']';
                 let closed = [&record.bytes[..], b"}"].concat();

@@ -133,7 +133,11 @@ impl Cutter<'_> {
         let (text, prose) = self.without_comments(block.range.clone());
         let text = if block.shape == Shape::Item { without_marker(&text) } else { text };
         // Indented code must keep its indentation, and blank lines around it mean nothing.
-        let text = if block.shape == Shape::Solid { text.trim_matches('\n').trim_end() } else { text.trim() };
+        let text = if block.shape == Shape::Solid {
+            text.trim_matches('\n').trim_end()
+        } else {
+            text.trim()
+        };
         if text.is_empty() {
             return;
         }
@@ -141,7 +145,13 @@ impl Cutter<'_> {
             && !text.starts_with("```")
             && !text.starts_with("~~~");
         self.bare_heading = None;
-        self.push(Piece { offset: block.range.start, text: text.to_owned(), prose, inline, ..Piece::default() });
+        self.push(Piece {
+            offset: block.range.start,
+            text: text.to_owned(),
+            prose,
+            inline,
+            ..Piece::default()
+        });
     }
 
     fn push(&mut self, piece: Piece) {
@@ -243,8 +253,11 @@ fn join(blocks: Vec<Block>, grain: Grain) -> Vec<Block> {
     for run in blocks.chunk_by(|a, b| !divides(a) && !divides(b)) {
         let mut inner = run.iter().filter(|block| block.shape != Shape::Rule);
         match (inner.next(), inner.next_back()) {
-            (Some(first), Some(last)) if last.range.end - first.range.start <= LONG_SECTION_BYTES => {
-                joined.push(Block { shape: Shape::Solid, range: first.range.start..last.range.end });
+            (Some(first), Some(last))
+                if last.range.end - first.range.start <= LONG_SECTION_BYTES =>
+            {
+                joined
+                    .push(Block { shape: Shape::Solid, range: first.range.start..last.range.end });
             }
             _ => joined.extend_from_slice(run),
         }

@@ -27,7 +27,8 @@ fn block(text: &str) -> Option<(&str, usize)> {
         if matches!(line.trim_end(), "---" | "...") {
             let block = &text[start..end];
             // Between two horizontal rules, a heading would pass for a YAML comment.
-            let only_comments = block.lines().all(|line| line.trim().is_empty() || line.starts_with('#'));
+            let only_comments =
+                block.lines().all(|line| line.trim().is_empty() || line.starts_with('#'));
             return (!only_comments).then_some((block, end + line.len()));
         }
         end += line.len();
@@ -43,7 +44,9 @@ fn by_line(block: &str) -> Option<Map<String, Value>> {
     for line in block.lines().filter(|line| !line.trim().is_empty()) {
         let is_name = |name: &str| name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
         match line.split_once(':').filter(|(name, _)| is_name(name.trim_end())) {
-            Some((name, value)) => fields.push((name.trim_end().to_owned(), value.trim().to_owned())),
+            Some((name, value)) => {
+                fields.push((name.trim_end().to_owned(), value.trim().to_owned()))
+            }
             None if line.starts_with([' ', '\t', '-']) => {
                 let (_, value) = fields.last_mut()?;
                 let item = line.trim().strip_prefix("- ");

@@ -14,11 +14,13 @@ use crate::reading::Name;
 const MAX_TAGS: usize = 64;
 const MAX_TAG_BYTES: usize = 128;
 
-static HASHTAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|\s)((?:#[^\s#0-9[:punct:]][\w/-]*)+)"));
+static HASHTAG: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?:^|\s)((?:#[^\s#0-9[:punct:]][\w/-]*)+)"));
 static WIKI_LINK: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]"));
 static FILE_LINK: LazyLock<Regex> = LazyLock::new(|| pattern(r"\]\(<?([^():#>\n]+\.md)[^()\n]*\)"));
 /// OpenClaw ends a fact that it promoted from a daily note like this.
-static PROMOTION: LazyLock<Regex> = LazyLock::new(|| pattern(r" *\[(score=[^\]]* source=[^\]]*)\]$"));
+static PROMOTION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r" *\[(score=[^\]]* source=[^\]]*)\]$"));
 
 pub(super) fn add_tags(draft: &mut Draft, tags: impl IntoIterator<Item = String>) {
     for tag in tags.into_iter().filter(|tag| tag.len() <= MAX_TAG_BYTES) {
@@ -39,7 +41,8 @@ pub(super) fn hashtags(prose: &str) -> Vec<String> {
 /// The notes that `[[Title]]` and `[text](file.md)` name.
 pub(super) fn linked_notes(prose: &str) -> Vec<Name> {
     let titles = WIKI_LINK.captures_iter(prose).map(|found| Name::note(&found[1]));
-    let files = FILE_LINK.captures_iter(prose).map(|found| Name::note(&found[1].replace("%20", " ")));
+    let files =
+        FILE_LINK.captures_iter(prose).map(|found| Name::note(&found[1].replace("%20", " ")));
     titles.chain(files).collect()
 }
 

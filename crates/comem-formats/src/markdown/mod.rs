@@ -25,7 +25,9 @@ use crate::tools::jsonl::set_origin_author;
 const STATEMENT_WORDS: usize = 4;
 
 static GENERATED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?s)<!-- *openclaw:dreaming:[a-z]+:start *-->.*?<!-- *openclaw:dreaming:[a-z]+:end *-->")
+    pattern(
+        r"(?s)<!-- *openclaw:dreaming:[a-z]+:start *-->.*?<!-- *openclaw:dreaming:[a-z]+:end *-->",
+    )
 });
 static CLOCK_IN_HEADING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(?:[0-9-]{10}[ T])?\[?([0-9]{1,2}):([0-9]{2})(?: ?([AaPp])[Mm])?"));
@@ -176,7 +178,10 @@ impl<'a> Note<'a> {
         let mut from = self.body;
         while let Some(range) = GENERATED.find_at(&self.text, from).map(|found| found.range()) {
             let line = 1 + self.text[..range.start].matches('\n').count() as u64;
-            reading.skip(self.place(line), "OpenClaw's dreaming generated this block from other notes");
+            reading.skip(
+                self.place(line),
+                "OpenClaw's dreaming generated this block from other notes",
+            );
             let blank = "\n".repeat(self.text[range.clone()].matches('\n').count());
             from = range.start;
             self.text.replace_range(range, &blank);
@@ -206,7 +211,8 @@ impl<'a> Note<'a> {
         }
         marks::take_promotion(&mut piece.text, &mut item.draft);
         marks::add_tags(&mut item.draft, marks::hashtags(&piece.prose));
-        item.links.extend(marks::linked_notes(&piece.prose).into_iter().map(|to| (to, String::new())));
+        item.links
+            .extend(marks::linked_notes(&piece.prose).into_iter().map(|to| (to, String::new())));
         match adjust(piece, &mut item) {
             Choice::Keep => {}
             Choice::Ignore => return Ok(None),
@@ -246,8 +252,11 @@ impl<'a> Note<'a> {
     fn content(&self, piece: &Piece) -> String {
         let repeated = |title: &&String| piece.headings.first().unwrap_or(&piece.text) == *title;
         let title = self.title.as_ref().filter(|title| !repeated(title));
-        let trail: Vec<&str> =
-            title.into_iter().chain(&piece.headings).map(|words| words.trim_end_matches([':', '：'])).collect();
+        let trail: Vec<&str> = title
+            .into_iter()
+            .chain(&piece.headings)
+            .map(|words| words.trim_end_matches([':', '：']))
+            .collect();
         let mut content = trail.join(" > ");
         if !piece.lead_in.is_empty() {
             content += if content.is_empty() { "" } else { ": " };
@@ -255,7 +264,13 @@ impl<'a> Note<'a> {
         }
         if !content.is_empty() {
             let has_colon = content.trim_end_matches(['*', '_']).ends_with([':', '：']);
-            content += if !piece.inline { "\n\n" } else if has_colon { " " } else { ": " };
+            content += if !piece.inline {
+                "\n\n"
+            } else if has_colon {
+                " "
+            } else {
+                ": "
+            };
         }
         content + &piece.text
     }
@@ -263,7 +278,8 @@ impl<'a> Note<'a> {
 
 fn is_statement(heading: &str) -> bool {
     let han = heading.chars().filter(|letter| ('\u{3400}'..='\u{9fff}').contains(letter)).count();
-    let words = heading.split_whitespace().filter(|word| word.contains(char::is_alphabetic)).count();
+    let words =
+        heading.split_whitespace().filter(|word| word.contains(char::is_alphabetic)).count();
     words + han / 2 >= STATEMENT_WORDS
 }
 

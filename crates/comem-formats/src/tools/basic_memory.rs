@@ -13,17 +13,20 @@ use crate::reading::{Item, Name, Reading, Source};
 use crate::text::TextFile;
 
 /// A task's check box and a transcript's time code have brackets too, but no category is that short or starts with a digit.
-static OBSERVATION: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?s)^\[ *([^\[\]()0-9][^\[\]()]+|[^\x00-\x7f]) *\]\s+(.+)$")
-});
+static OBSERVATION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?s)^\[ *([^\[\]()0-9][^\[\]()]+|[^\x00-\x7f]) *\]\s+(.+)$"));
 static CONTEXT: LazyLock<Regex> = LazyLock::new(|| pattern(r"\s\(([^()]+)\)$"));
 static RELATION: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"^(?:"([^"]+)"|'([^']+)'|([^\s\[]+))\s*\[\[([^\[\]|#]+)[^\[\]]*\]\]\s*(?:\([^()]*\))?$"#)
+    pattern(
+        r#"^(?:"([^"]+)"|'([^']+)'|([^\s\[]+))\s*\[\[([^\[\]|#]+)[^\[\]]*\]\]\s*(?:\([^()]*\))?$"#,
+    )
 });
 
 pub(crate) fn recognises(head: &str) -> bool {
     front_matter::split(head).map(|(fields, _)| Loose::new(fields)).is_some_and(|fields| {
-        fields.has("permalink") && (fields.has("type") || fields.has("title")) && !fields.has("layout")
+        fields.has("permalink")
+            && (fields.has("type") || fields.has("title"))
+            && !fields.has("layout")
     })
 }
 

@@ -24,7 +24,8 @@ pub(crate) const REGISTRY: &str = "registry.json";
 const INSTALL_TIME: Duration = Duration::from_secs(60);
 
 static DAILY_LOG: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[0-9-]{10}-([^.]+)"));
-static LAST_UPDATED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^> *Last updated: *(.+?) by (\S+)$"));
+static LAST_UPDATED: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^> *Last updated: *(.+?) by (\S+)$"));
 /// Text that the installer wrote to be replaced: `(Empty …)`, or a label with nothing but `<a-blank>` after it.
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\(Empty[ .][^()]*\)$|^[^<>\n]*[:：]\**(?:[ /`]*<[^<>@:\n]+>`?)+$"));
@@ -36,7 +37,8 @@ pub(crate) struct Commons {
 }
 
 pub(crate) fn recognises(root: &Path) -> bool {
-    let marks = [REGISTRY, "ONBOARDING.md", "handoff", "log/daily", "identity", "toolchain", "skills_data"];
+    let marks =
+        [REGISTRY, "ONBOARDING.md", "handoff", "log/daily", "identity", "toolchain", "skills_data"];
     marks.iter().filter(|mark| root.join(mark).exists()).count() >= 2
 }
 
@@ -58,9 +60,14 @@ impl Commons {
         let registry = TextFile::open(&root.join(REGISTRY), None).and_then(JsonFile::open);
         let records = registry.and_then(|file| file.sample()).unwrap_or_default();
         let agents = records.iter().filter_map(|record| record.get("agents")?.as_object());
-        let seeded = ["", "identity", "rules", "toolchain"].iter().flat_map(|part| root.join(part).read_dir());
+        let seeded = ["", "identity", "rules", "toolchain"]
+            .iter()
+            .flat_map(|part| root.join(part).read_dir());
         let times = seeded.flatten().filter_map(|file| file.ok()?.metadata().ok()?.modified().ok());
-        Self { agents: agents.flat_map(|agents| agents.keys().cloned()).collect(), installed: times.min() }
+        Self {
+            agents: agents.flat_map(|agents| agents.keys().cloned()).collect(),
+            installed: times.min(),
+        }
     }
 
     pub fn read(&self, source: &Source, file: &TextFile, reading: &mut Reading) -> io::Result<()> {
@@ -87,14 +94,20 @@ impl Commons {
             template.fields.category.get_or_insert_with(|| area.to_owned());
         }
         if kind == "log" {
-            set_origin_author(template, DAILY_LOG.captures(source.stem()).map(|found| found[1].to_owned()));
+            set_origin_author(
+                template,
+                DAILY_LOG.captures(source.stem()).map(|found| found[1].to_owned()),
+            );
         }
         if let Some((from, to)) = self.correspondents(source.stem()) {
             set_origin_author(template, Some(from.to_owned()));
             template.fields.meta.insert("to".to_owned(), to.into());
         }
-        if let Some(found) = note.text.lines().find_map(|line| LAST_UPDATED.captures(line.trim_end())) {
-            template.first_seen.time = reading.dates.parse(&found[1]).ok().or(template.first_seen.time);
+        if let Some(found) =
+            note.text.lines().find_map(|line| LAST_UPDATED.captures(line.trim_end()))
+        {
+            template.first_seen.time =
+                reading.dates.parse(&found[1]).ok().or(template.first_seen.time);
             template.first_seen.meta.insert("origin_author".to_owned(), found[2].into());
         }
         note.read(reading, |piece, _| {
@@ -113,7 +126,8 @@ impl Commons {
     fn is_untouched_template(&self, source: &Source, text: &str) -> bool {
         let title = text.trim_start().lines().next().unwrap_or_default();
         let modified = source.path.metadata().and_then(|file| file.modified()).ok();
-        let edited = self.installed.zip(modified).is_some_and(|(first, last)| last > first + INSTALL_TIME);
+        let edited =
+            self.installed.zip(modified).is_some_and(|(first, last)| last > first + INSTALL_TIME);
         title.trim_end().ends_with("(template)") && !edited
     }
 
@@ -121,7 +135,8 @@ impl Commons {
     fn correspondents<'a>(&self, stem: &'a str) -> Option<(&'a str, &'a str)> {
         let (from, rest) = stem.strip_prefix("from-")?.split_once("-to-")?;
         let fits = |agent: &&String| {
-            rest.strip_prefix(agent.as_str()).is_some_and(|after| after.is_empty() || after.starts_with('-'))
+            rest.strip_prefix(agent.as_str())
+                .is_some_and(|after| after.is_empty() || after.starts_with('-'))
         };
         let known = self.agents.iter().filter(fits).map(String::len).max();
         Some((from, &rest[..known.or_else(|| rest.find('-')).unwrap_or(rest.len())]))
@@ -129,7 +144,11 @@ impl Commons {
 }
 
 /// Each registered agent becomes a memory of what it can do.
-pub(crate) fn read_registry(source: &Source, file: &JsonFile, reading: &mut Reading) -> io::Result<()> {
+pub(crate) fn read_registry(
+    source: &Source,
+    file: &JsonFile,
+    reading: &mut Reading,
+) -> io::Result<()> {
     file.read(source, reading, |mut record, reading| {
         let Some(Value::Object(agents)) = record.fields.take("agents") else {
             return reading.skip(source.place(record.line), "it has no \"agents\"");
@@ -142,7 +161,9 @@ pub(crate) fn read_registry(source: &Source, file: &JsonFile, reading: &mut Read
 }
 
 fn agent(name: &str, fields: Value, dates: &Dates) -> Result<Item, String> {
-    let Value::Object(fields) = fields else { return Err(format!("the agent \"{name}\" is not an object")) };
+    let Value::Object(fields) = fields else {
+        return Err(format!("the agent \"{name}\" is not an object"));
+    };
     let mut fields = Loose::forgiving(fields);
     let mut item = Item::default();
     let draft = &mut item.draft;

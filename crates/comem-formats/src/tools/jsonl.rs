@@ -120,7 +120,8 @@ fn links(record: &mut Loose, name: fn(String) -> Name) -> Vec<(Name, String)> {
         _ => scalar(value).filter(|id| !id.contains("://")).map(|id| (id, String::new(), false)),
     };
     let listed = record.get("links").and_then(Value::as_array);
-    let Some(links) = listed.and_then(|list| list.iter().map(link).collect::<Option<Vec<_>>>()) else {
+    let Some(links) = listed.and_then(|list| list.iter().map(link).collect::<Option<Vec<_>>>())
+    else {
         return Vec::new();
     };
     record.take("links");

@@ -65,7 +65,11 @@ pub(crate) fn read(source: &Source, file: &JsonFile, reading: &mut Reading) -> i
     })
 }
 
-fn item(mut record: Loose, mut links: BTreeMap<String, String>, dates: &Dates) -> Result<Item, String> {
+fn item(
+    mut record: Loose,
+    mut links: BTreeMap<String, String>,
+    dates: &Dates,
+) -> Result<Item, String> {
     if record.flag(&["deleted"])? == Some(true) {
         return Err("the last line with this id marks it as deleted".to_owned());
     }

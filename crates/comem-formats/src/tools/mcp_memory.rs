@@ -55,7 +55,8 @@ fn entity(mut record: Loose) -> Vec<Result<Item, String>> {
         item.draft.fields.category.clone_from(&kind);
         item
     };
-    let mut entity = about_it(kind.as_ref().map_or(name.clone(), |kind| format!("{name} ({kind})")));
+    let mut entity =
+        about_it(kind.as_ref().map_or(name.clone(), |kind| format!("{name} ({kind})")));
     entity.draft.fields.type_ = Some("entity".to_owned());
     entity.draft.fields.meta.extend(record.rest());
     entity.draft.address.key = Some(key_of(&name));

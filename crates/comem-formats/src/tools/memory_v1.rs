@@ -80,8 +80,12 @@ pub fn parse(document: Value) -> Result<Parsed, DocumentError> {
 /// A document's fields apart from `entries`.
 pub fn header(agent: &str, time: Timestamp) -> Map<String, Value> {
     let time = time.to_string();
-    let fields =
-        [("schema", SCHEMA), ("agentId", agent), ("timestamp", &time), ("version", comem_client::VERSION)];
+    let fields = [
+        ("schema", SCHEMA),
+        ("agentId", agent),
+        ("timestamp", &time),
+        ("version", comem_client::VERSION),
+    ];
     fields.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect()
 }
 
@@ -166,9 +170,9 @@ fn item(mut record: Loose, document: Option<&Loose>, dates: &Dates) -> Result<It
 }
 
 fn read_snapshot(source: &Source, line: u64, mut record: Loose, reading: &mut Reading) {
-    let parts = record.content("content").and_then(|text| {
-        Ok((unix_line_ends(&text), record.time(&["timestamp"], reading.dates)?))
-    });
+    let parts = record
+        .content("content")
+        .and_then(|text| Ok((unix_line_ends(&text), record.time(&["timestamp"], reading.dates)?)));
     let (text, time) = match parts {
         Ok(parts) => parts,
         Err(why) => return reading.skip(source.place(line), why),

@@ -14,7 +14,8 @@ use crate::markdown::{Choice, Note};
 use crate::reading::Reading;
 
 /// Files that tell the agent how to behave.
-const INSTRUCTIONS: [&str; 5] = ["SOUL.md", "IDENTITY.md", "TOOLS.md", "HEARTBEAT.md", "BOOTSTRAP.md"];
+const INSTRUCTIONS: [&str; 5] =
+    ["SOUL.md", "IDENTITY.md", "TOOLS.md", "HEARTBEAT.md", "BOOTSTRAP.md"];
 
 /// One paragraph or list item.
 #[derive(Debug, Default)]

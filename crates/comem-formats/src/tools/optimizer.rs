@@ -21,7 +21,8 @@ pub(crate) fn recognises_folder(root: &Path) -> bool {
 pub(crate) fn recognises(head: &str) -> bool {
     front_matter::split_plain(head).is_some_and(|(fields, _)| {
         let has = |name| fields.contains_key(name);
-        has("original_medium") || (has("agent") && has("date") && (has("sessions") || has("keywords")))
+        has("original_medium")
+            || (has("agent") && has("date") && (has("sessions") || has("keywords")))
     })
 }
 
@@ -52,7 +53,11 @@ pub(crate) fn read(source: &Source, file: &TextFile, reading: &mut Reading) -> i
     let meta = std::mem::take(&mut note.template.fields.meta);
     for (name, value) in meta {
         let template = &mut note.template;
-        let kept = if name == "origin_author" { &mut template.fields.meta } else { &mut template.first_seen.meta };
+        let kept = if name == "origin_author" {
+            &mut template.fields.meta
+        } else {
+            &mut template.first_seen.meta
+        };
         kept.insert(name, value);
     }
     note.read(reading, |piece, _| match piece.text.trim_matches(|c: char| !c.is_alphanumeric()) {
@@ -67,7 +72,8 @@ fn wrapping(text: &str) -> usize {
     let mut length = 0;
     for line in text.split_inclusive('\n') {
         let wraps = line.trim().is_empty() || line.starts_with("# ") || line.starts_with('>');
-        let is_rule = line.trim_end() == "---" && front_matter::split_plain(&text[length..]).is_none();
+        let is_rule =
+            line.trim_end() == "---" && front_matter::split_plain(&text[length..]).is_none();
         if !wraps && !is_rule {
             break;
         }
@@ -77,5 +83,6 @@ fn wrapping(text: &str) -> usize {
 }
 
 pub(crate) fn is_in_its_folders(file: &Path) -> bool {
-    file.ancestors().any(|folder| folder.ends_with("memory/private") || folder.ends_with("memory/public"))
+    file.ancestors()
+        .any(|folder| folder.ends_with("memory/private") || folder.ends_with("memory/public"))
 }

@@ -114,7 +114,8 @@ impl Engine {
             return;
         }
         let addresses = address::encode(&self.public_addresses());
-        let presence = wire::Presence { addresses, relay: self.config.relay.is_some() }.encode_to_vec();
+        let presence =
+            wire::Presence { addresses, relay: self.config.relay.is_some() }.encode_to_vec();
         let gossip = &mut self.swarm.behaviour_mut().gossip;
         for (hash, topic) in self.presence.topics.iter_mut().filter(|(_, topic)| topic.due <= now) {
             // With nobody to hear it, the presence stays due.

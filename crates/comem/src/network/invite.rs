@@ -55,12 +55,26 @@ pub async fn run(arguments: Arguments, context: &Context) -> anyhow::Result<()> 
     let team = context.team.clone();
     match arguments.command {
         None => {
-            let Arguments { name, read, write, admin, expires, uses, ephemeral, device, .. } = arguments;
-            let (name, read, write) = (name.unwrap_or_default(), args::given_list(&read), args::given_list(&write));
-            let invite = build!(CreateInvite { name, team, read, write, admin, expires, uses, ephemeral, device });
+            let Arguments { name, read, write, admin, expires, uses, ephemeral, device, .. } =
+                arguments;
+            let (name, read, write) =
+                (name.unwrap_or_default(), args::given_list(&read), args::given_list(&write));
+            let invite = build!(CreateInvite {
+                name,
+                team,
+                read,
+                write,
+                admin,
+                expires,
+                uses,
+                ephemeral,
+                device
+            });
             context.show(&context.call(&invite).await?, hand_over)
         }
-        Some(Command::List) => context.show(&context.call(&build!(ListInvites { team })).await?, |all| list(all)),
+        Some(Command::List) => {
+            context.show(&context.call(&build!(ListInvites { team })).await?, |all| list(all))
+        }
         Some(Command::Revoke { which }) => {
             context.show(&context.call(&build!(RevokeInvite { which, team })).await?, |revoked| {
                 for Invite { name, team, .. } in revoked {
@@ -81,11 +95,18 @@ pub fn rights(rank: Rank, read: &[String], write: &[String]) -> String {
 
 /// The ticket alone goes to stdout, so that `$(comem invite …)` is a ticket.
 fn hand_over(Invitation { ticket, invite, local_only, .. }: &Invitation) {
-    note!("Invited {} to {} ({}).", invite.name, invite.team, rights(invite.rank, &invite.read, &invite.write));
+    note!(
+        "Invited {} to {} ({}).",
+        invite.name,
+        invite.team,
+        rights(invite.rank, &invite.read, &invite.write)
+    );
     let (uses, until) = (words::count(invite.uses, "use", "uses"), words::local(invite.expires));
     note!("The ticket is good for {uses} until {until}. Keep it secret, and this node running.");
     if *local_only {
-        output::warn("this node listens on loopback alone, so the ticket works only on this machine");
+        output::warn(
+            "this node listens on loopback alone, so the ticket works only on this machine",
+        );
     }
     note!("On the other machine, run `comem join` with:\n");
     say!("{ticket}");

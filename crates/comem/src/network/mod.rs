@@ -19,11 +19,13 @@ pub enum Command {
   comem invite ci --write builds --uses 100 --expires 30d --ephemeral")]
     Invite(invite::Arguments),
     /// Join a team with a ticket, and catch up
-    #[command(after_help = "The inviter's node must be running. A try that fails leaves the ticket usable.
+    #[command(
+        after_help = "The inviter's node must be running. A try that fails leaves the ticket usable.
 
 Examples:
   comem join TICKET
-  comem join TICKET --agents claude,codex")]
+  comem join TICKET --agents claude,codex"
+    )]
     Join {
         /// What `comem invite` printed, or - for stdin [env: COMEM_TICKET]
         ticket: Option<String>,
@@ -35,12 +37,14 @@ Examples:
         timeout: Option<f64>,
     },
     /// Wait until level with every reachable peer
-    #[command(after_help = "Nodes sync by themselves; use this before a machine goes away, as at the end of a CI job.
+    #[command(
+        after_help = "Nodes sync by themselves; use this before a machine goes away, as at the end of a CI job.
 It exits 1 if a team has other machines and none of them has your latest writes.
 
 Examples:
   comem sync
-  comem sync --timeout 120")]
+  comem sync --timeout 120"
+    )]
     Sync {
         /// Give up after this long [default: once nothing has moved for 30]
         #[arg(long, value_name = "SECONDS", value_parser = args::finite)]
@@ -55,11 +59,19 @@ pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
     match command {
         Command::Invite(arguments) => invite::run(arguments, context).await,
         Command::Join { ticket, agents, timeout } => {
-            let ticket = ticket.or_else(|| std::env::var("COMEM_TICKET").ok()).filter(|text| !text.is_empty());
+            let ticket = ticket
+                .or_else(|| std::env::var("COMEM_TICKET").ok())
+                .filter(|text| !text.is_empty());
             let ticket = ticket.ok_or_else(|| {
-                ApiError::invalid("give the ticket that `comem invite` printed, or set COMEM_TICKET")
+                ApiError::invalid(
+                    "give the ticket that `comem invite` printed, or set COMEM_TICKET",
+                )
             })?;
-            let join = build!(Join { ticket: args::text(ticket)?, agents: args::given_list(&agents), timeout });
+            let join = build!(Join {
+                ticket: args::text(ticket)?,
+                agents: args::given_list(&agents),
+                timeout
+            });
             context.show(&patiently("Joining and catching up…", context.call(&join)).await?, joined)
         }
         Command::Sync { timeout } => {
@@ -84,7 +96,11 @@ async fn patiently<T>(doing: &str, work: impl Future<Output = T>) -> T {
 
 fn joined(joined: &Joined) {
     let Joined { team, name, inviter, .. } = joined;
-    output::print(Line::from("Joined ").with(Style::Bold, team).then(format!(" as {name}, invited by {inviter}")));
+    output::print(
+        Line::from("Joined ")
+            .with(Style::Bold, team)
+            .then(format!(" as {name}, invited by {inviter}")),
+    );
     say!("Rights: {}", invite::rights(joined.rank, &joined.read, &joined.write));
     if !joined.agents.is_empty() {
         say!("Agents brought in: {}", words::list(&joined.agents));
@@ -93,15 +109,21 @@ fn joined(joined: &Joined) {
     if joined.caught_up {
         say!("Caught up: {entries}");
     } else {
-        output::warn(format!("{inviter} stopped answering after {entries}; the rest arrives in the background"));
+        output::warn(format!(
+            "{inviter} stopped answering after {entries}; the rest arrives in the background"
+        ));
     }
     if team != "personal" {
-        note!("\nTo write there unless you say otherwise: comem team default {}", words::quoted(team));
+        note!(
+            "\nTo write there unless you say otherwise: comem team default {}",
+            words::quoted(team)
+        );
     }
 }
 
 fn synced(Synced { peers, .. }: &Synced) {
-    let level: Vec<_> = peers.iter().filter(|peer| peer.status.connected).map(|peer| &peer.status.name).collect();
+    let level: Vec<_> =
+        peers.iter().filter(|peer| peer.status.connected).map(|peer| &peer.status.name).collect();
     match level.as_slice() {
         [] if peers.is_empty() => say!("Nothing to sync: no team has another member yet"),
         [] => say!("No peer is reachable, and nothing is waiting to be sent"),

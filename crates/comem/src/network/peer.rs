@@ -30,7 +30,9 @@ pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
             let peer = context.call(&build!(AddPeer { address })).await?;
             context.show(&peer, |peer| match &peer.problem {
                 _ if peer.status.connected => say!("Connected to {}", peer.status.name),
-                Some(problem) => say!("Remembered the address of {}, but {problem}", peer.status.name),
+                Some(problem) => {
+                    say!("Remembered the address of {}, but {problem}", peer.status.name)
+                }
                 None => say!("Remembered the address of {}", peer.status.name),
             })
         }
@@ -70,7 +72,11 @@ fn state(peer: &Peer) -> Line {
             None => "never seen".to_owned(),
         });
     };
-    let state = if peer.status.in_sync { Style::Good.on("in sync") } else { Style::Warning.on("catching up") };
+    let state = if peer.status.in_sync {
+        Style::Good.on("in sync")
+    } else {
+        Style::Warning.on("catching up")
+    };
     let round_trip = peer.round_trip_ms.map(|ms| format!(", {ms:.1} ms")).unwrap_or_default();
     state.then(format!(", {via}{round_trip}"))
 }
