@@ -1,1 +1,39 @@
-//! Internal to comem: tokenising, indexing and ranking.
+//! Tokenising, indexing and ranking for comem. Internal to comem: its API may change in any release.
+//!
+//! An [`Index`] holds plain [`Document`]s and keeps none of their text. Changes go into a small
+//! in-memory tail, where they can be found at once; [`Index::flush`] moves the tail into tantivy
+//! together with the caller's cursor. After a crash the caller replays its changes from that cursor.
+//! The crate starts no lasting thread and never reads the clock.
+//!
+//! Scores are computed here from raw postings, not by tantivy, so that the tail and the segments
+//! share one set of statistics and a score does not depend on where a document happens to lie.
+
+mod catalog;
+mod context;
+mod disk;
+mod document;
+mod english;
+mod index;
+mod lexical;
+mod model;
+mod period;
+mod query;
+mod rank;
+mod reread;
+mod similar;
+mod snippet;
+mod tail;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+pub use document::{Change, Document, Filter, Id, Label, Micros};
+pub use index::{Error, Index};
+pub use model::{Model, ModelError};
+pub use query::{MAX_QUERY_BYTES, Query, QueryError};
+pub use rank::{Explanation, Hit, Request};
+pub use similar::{Similar, likeness};
+pub use snippet::{Fragment, snippet};
+
+/// Gives the text of a document (title, content and keywords), or `None` if it has gone.
+pub type Texts<'a> = &'a dyn Fn(Id) -> Option<String>;

@@ -1,0 +1,242 @@
+//! The few numbers per document that ranking needs, all in memory.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Bound;
+
+use crate::document::{Id, Micros, hash};
+use crate::tokens::{Role, Token};
+
+/// A document's position in the catalog. An id keeps its slot until the process ends.
+pub(crate) type Slot = u32;
+
+/// Tells one version of a document from the others. A posting counts only while its stamp is the
+/// one in the catalog, so replacing a document never touches the tail or a segment.
+pub(crate) type Stamp = u32;
+
+/// The stamp of a slot whose document was removed.
+pub(crate) const VACANT: Stamp = 0;
+
+/// How many integers [`pack`] turns a document into.
+pub(crate) const COLUMNS: usize = 13;
+
+const SKETCH_BITS: usize = 256;
+const SKETCH_TERMS: usize = 64;
+
+/// What is read for every match, kept small for the sake of the processor's cache.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Traits {
+    pub created: Micros,
+    pub expires: Micros,
+    pub stamp: Stamp,
+    pub length: u16,
+    pub importance: u8,
+    /// In hundredths.
+    pub confidence: u8,
+    pub shared: bool,
+    pub asks: bool,
+    pub ends_asking: bool,
+    pub tells_time: bool,
+}
+
+/// What is read only for the best matches.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Identity {
+    pub id: Id,
+    pub topic: u64,
+    pub written: Micros,
+    pub fingerprint: u64,
+    pub sketch: Sketch,
+}
+
+/// A Bloom filter of a text's first words, for estimating the overlap of two texts without reading them.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Sketch([u64; SKETCH_BITS / 64]);
+
+impl Sketch {
+    pub fn of<'a>(tokens: impl IntoIterator<Item = &'a Token>) -> Self {
+        let telling = |token: &&Token| token.is_content_word() || token.role == Role::Pair;
+        let mut words = [0; SKETCH_BITS / 64];
+        for token in tokens.into_iter().filter(telling).take(SKETCH_TERMS) {
+            let bit = hash([token.term.as_str()]) as usize % SKETCH_BITS;
+            words[bit / 64] |= 1 << (bit % 64);
+        }
+        Self(words)
+    }
+
+    /// The cosine of the two sets of words, less what chance collisions explain.
+    pub fn overlap(&self, other: &Self) -> f32 {
+        let (mut ours, mut theirs, mut both) = (0, 0, 0);
+        for (a, b) in self.0.iter().zip(&other.0) {
+            ours += a.count_ones();
+            theirs += b.count_ones();
+            both += (a & b).count_ones();
+        }
+        let product = (ours * theirs) as f32;
+        (both as f32 - product / SKETCH_BITS as f32) / product.max(1.0).sqrt()
+    }
+}
+
+/// A document's place in the order in which its topic was written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Moment {
+    topic: u64,
+    created: Micros,
+    written: Micros,
+    slot: Slot,
+}
+
+#[derive(Default)]
+pub(crate) struct Catalog {
+    pub traits: Vec<Traits>,
+    pub identities: Vec<Identity>,
+    slots: HashMap<Id, Slot>,
+    timeline: BTreeSet<Moment>,
+    fingerprints: BTreeSet<(u64, Slot)>,
+}
+
+impl Catalog {
+    /// Takes documents with distinct ids.
+    pub fn new(identities: Vec<Identity>, traits: Vec<Traits>) -> Self {
+        let numbered = || identities.iter().zip(0..);
+        let slots = numbered().map(|(identity, slot)| (identity.id, slot)).collect();
+        let fingerprints =
+            numbered().map(|(identity, slot)| (identity.fingerprint, slot)).collect();
+        let mut catalog = Self { traits, identities, slots, fingerprints, ..Self::default() };
+        catalog.timeline =
+            (0..catalog.traits.len() as Slot).map(|slot| catalog.moment(slot)).collect();
+        catalog
+    }
+
+    pub fn len(&self) -> usize {
+        self.timeline.len()
+    }
+
+    pub fn slot(&self, id: Id) -> Option<Slot> {
+        self.slots.get(&id).copied()
+    }
+
+    /// Adds a document whose earlier version, if any, has been removed.
+    pub fn insert(&mut self, identity: Identity, traits: Traits) -> Slot {
+        let slot = *self.slots.entry(identity.id).or_insert_with(|| {
+            self.traits.push(traits);
+            self.identities.push(identity);
+            self.traits.len() as Slot - 1
+        });
+        self.traits[slot as usize] = traits;
+        self.identities[slot as usize] = identity;
+        self.timeline.insert(self.moment(slot));
+        self.fingerprints.insert((identity.fingerprint, slot));
+        slot
+    }
+
+    /// Returns the stamp of the version that was removed.
+    pub fn remove(&mut self, id: Id) -> Option<Stamp> {
+        let slot = self.slot(id)?;
+        self.timeline.remove(&self.moment(slot));
+        self.fingerprints.remove(&(self.identities[slot as usize].fingerprint, slot));
+        let stamp = std::mem::replace(&mut self.traits[slot as usize].stamp, VACANT);
+        (stamp != VACANT).then_some(stamp)
+    }
+
+    fn moment(&self, slot: Slot) -> Moment {
+        let Identity { topic, written, .. } = self.identities[slot as usize];
+        Moment { topic, created: self.traits[slot as usize].created, written, slot }
+    }
+
+    /// The documents written before this one in its topic, nearest first, with their times.
+    pub fn before(&self, slot: Slot) -> impl Iterator<Item = (Slot, Micros)> {
+        let moment = self.moment(slot);
+        within(moment.topic, self.timeline.range(..moment).rev())
+    }
+
+    /// The documents written after this one in its topic, nearest first, with their times.
+    pub fn after(&self, slot: Slot) -> impl Iterator<Item = (Slot, Micros)> {
+        let moment = self.moment(slot);
+        within(moment.topic, self.timeline.range((Bound::Excluded(moment), Bound::Unbounded)))
+    }
+
+    pub fn twins(&self, fingerprint: u64) -> impl Iterator<Item = Slot> {
+        let range = (fingerprint, Slot::MIN)..=(fingerprint, Slot::MAX);
+        self.fingerprints.range(range).map(|&(_, slot)| slot)
+    }
+
+    /// Each set of documents that say the same thing in one topic.
+    pub fn duplicates(&self) -> Vec<Vec<Id>> {
+        let all: Vec<(u64, Slot)> = self.fingerprints.iter().copied().collect();
+        let sets = all.chunk_by(|a, b| a.0 == b.0).filter(|set| set.len() > 1);
+        sets.map(|set| set.iter().map(|&(_, slot)| self.identities[slot as usize].id).collect())
+            .collect()
+    }
+}
+
+fn within<'a>(
+    topic: u64,
+    moments: impl Iterator<Item = &'a Moment>,
+) -> impl Iterator<Item = (Slot, Micros)> {
+    moments
+        .take_while(move |moment| moment.topic == topic)
+        .map(|moment| (moment.slot, moment.created))
+}
+
+/// The form in which a document's numbers are kept on disk. The stamp and the id come first.
+pub(crate) fn pack(identity: &Identity, traits: &Traits) -> [u64; COLUMNS] {
+    let id = u128::from_le_bytes(identity.id.0);
+    let [s0, s1, s2, s3] = identity.sketch.0;
+    let [short, long] = traits.length.to_le_bytes();
+    let small = [
+        short,
+        long,
+        traits.importance,
+        traits.confidence,
+        traits.shared.into(),
+        traits.asks.into(),
+        traits.ends_asking.into(),
+        traits.tells_time.into(),
+    ];
+    [
+        traits.stamp.into(),
+        id as u64,
+        (id >> 64) as u64,
+        identity.topic,
+        identity.written as u64,
+        identity.fingerprint,
+        s0,
+        s1,
+        s2,
+        s3,
+        traits.created as u64,
+        traits.expires as u64,
+        u64::from_le_bytes(small),
+    ]
+}
+
+pub(crate) fn unpack_id(low: u64, high: u64) -> Id {
+    Id((u128::from(high) << 64 | u128::from(low)).to_le_bytes())
+}
+
+pub(crate) fn unpack(columns: [u64; COLUMNS]) -> (Identity, Traits) {
+    let [stamp, low, high, topic, written, fingerprint, s0, s1, s2, s3, created, expires, small] =
+        columns;
+    let [short, long, importance, confidence, shared, asks, ends_asking, tells_time] =
+        small.to_le_bytes();
+    let identity = Identity {
+        id: unpack_id(low, high),
+        topic,
+        written: written as Micros,
+        fingerprint,
+        sketch: Sketch([s0, s1, s2, s3]),
+    };
+    let traits = Traits {
+        created: created as Micros,
+        expires: expires as Micros,
+        stamp: stamp as Stamp,
+        length: u16::from_le_bytes([short, long]),
+        importance,
+        confidence,
+        shared: shared != 0,
+        asks: asks != 0,
+        ends_asking: ends_asking != 0,
+        tells_time: tells_time != 0,
+    };
+    (identity, traits)
+}

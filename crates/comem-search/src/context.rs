@@ -1,0 +1,142 @@
+//! Lets a good match lift what was written around it.
+//!
+//! In a conversation or a file cut into entries, the entry with the answer often leaves the subject
+//! to its neighbours. In a pile of unrelated notes the same lift only adds noise. So it is given
+//! only where neighbours share measurably more words than distant entries of the same topic do.
+
+use std::collections::HashMap;
+
+use crate::catalog::{Catalog, Slot};
+use crate::document::{MINUTE, Micros};
+use crate::lexical::Matches;
+
+/// A longer pause ends a sitting.
+const SITTING_GAP: Micros = 30 * MINUTE;
+/// How many entries either side of a match count as its sitting.
+const SITTING_REACH: usize = 20;
+
+/// The two entries before and after a match get this share of its score.
+const NEIGHBOUR_SHARE: f32 = 0.175;
+const NEIGHBOUR_REACH: usize = 2;
+/// The entry after a question gets this much more, since it is likely to answer it.
+const ANSWER_SHARE: f32 = 0.25;
+/// Each entry of a sitting gets this share of the sitting's best score.
+const SITTING_SHARE: f32 = 0.2;
+/// It also gets this, times the share of the query that the sitting holds between its entries.
+const COVERAGE_SHARE: f32 = 0.3;
+
+/// How many entries either side are sampled to judge whether neighbours are related.
+const SAMPLE_REACH: usize = 96;
+/// One judgement serves this many entries either side.
+const JUDGEMENT_REACH: usize = 32;
+/// The z-scores at which neighbours begin to count, and count in full.
+const DOUBTFUL_Z: f32 = 2.5;
+const CERTAIN_Z: f32 = 4.0;
+const MIN_SAMPLES: usize = 16;
+
+pub(crate) struct Context<'a> {
+    catalog: &'a Catalog,
+    matches: &'a Matches,
+    cohesion: HashMap<Slot, f32>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(catalog: &'a Catalog, matches: &'a Matches) -> Self {
+        Self { catalog, matches, cohesion: HashMap::new() }
+    }
+
+    /// What each match gains from the `anchors`. Both `own` and `anchors` refer to `Matches::all`.
+    pub fn lifts(&mut self, own: &[f32], anchors: &[usize]) -> Vec<f32> {
+        let (catalog, matches) = (self.catalog, self.matches);
+        let mut lifts = vec![0.0; own.len()];
+        let mut sittings = Vec::new();
+        for &anchor in anchors {
+            let slot = matches.all[anchor].slot;
+            let cohesion = self.cohesion(slot);
+            if cohesion == 0.0 {
+                continue;
+            }
+            let traits = &catalog.traits[slot as usize];
+            let before = sitting(traits.created, catalog.before(slot)).map(|near| (near, false));
+            let after = sitting(traits.created, catalog.after(slot)).map(|near| (near, true));
+            let mut members = vec![anchor];
+            for ((distance, neighbour), follows) in before.chain(after) {
+                let Some(place) = matches.place(neighbour) else { continue };
+                members.push(place);
+                if distance <= NEIGHBOUR_REACH {
+                    let answers = follows && distance == 1 && traits.asks;
+                    let share = NEIGHBOUR_SHARE + if answers { ANSWER_SHARE } else { 0.0 };
+                    lifts[place] += cohesion * share * own[anchor];
+                }
+            }
+            let held = members.iter().fold(0, |held, &place| held | matches.all[place].held);
+            let weights = matches.weights.iter().take(64).enumerate();
+            let coverage: f32 =
+                weights.filter(|(at, _)| held >> at & 1 == 1).map(|(_, weight)| weight).sum();
+            sittings.push((members, cohesion, own[anchor], coverage));
+        }
+
+        let widest = sittings.iter().map(|sitting| sitting.3).fold(f32::MIN_POSITIVE, f32::max);
+        let mut from_sitting = vec![0.0_f32; own.len()];
+        for (members, cohesion, score, coverage) in sittings {
+            let lift = cohesion * (SITTING_SHARE * score + COVERAGE_SHARE * coverage / widest);
+            for place in members {
+                from_sitting[place] = from_sitting[place].max(lift);
+            }
+        }
+        lifts.iter().zip(from_sitting).map(|(near, far)| near + far).collect()
+    }
+
+    /// From 0 to 1: how sure it is that entries around this one continue each other.
+    fn cohesion(&mut self, slot: Slot) -> f32 {
+        if let Some(&known) = self.cohesion.get(&slot) {
+            return known;
+        }
+        let catalog = self.catalog;
+        let mut sample: Vec<(Slot, Micros)> = catalog.before(slot).take(SAMPLE_REACH).collect();
+        sample.reverse();
+        let middle = sample.len();
+        sample.push((slot, catalog.traits[slot as usize].created));
+        sample.extend(catalog.after(slot).take(2 * SAMPLE_REACH - middle));
+
+        let sketch = |at: usize| &catalog.identities[sample[at % sample.len()].0 as usize].sketch;
+        let mut gains = Vec::with_capacity(NEIGHBOUR_REACH * sample.len());
+        for at in 0..sample.len() {
+            for near in (at + 1..sample.len()).take(NEIGHBOUR_REACH) {
+                if sample[near].1.saturating_sub(sample[at].1) <= SITTING_GAP {
+                    let far = near + sample.len() / 3;
+                    gains.push(sketch(at).overlap(sketch(near)) - sketch(at).overlap(sketch(far)));
+                }
+            }
+        }
+        let cohesion = ((z_score(&gains) - DOUBTFUL_Z) / (CERTAIN_Z - DOUBTFUL_Z)).clamp(0.0, 1.0);
+        let served = sample.iter().skip(middle.saturating_sub(JUDGEMENT_REACH));
+        for &(slot, _) in served.take(middle.min(JUDGEMENT_REACH) + 1 + JUDGEMENT_REACH) {
+            self.cohesion.entry(slot).or_insert(cohesion);
+        }
+        cohesion
+    }
+}
+
+/// The entries of `outward` up to the first long pause, each with its distance from the start.
+fn sitting(
+    start: Micros,
+    outward: impl Iterator<Item = (Slot, Micros)>,
+) -> impl Iterator<Item = (usize, Slot)> {
+    let unbroken = outward.take(SITTING_REACH).scan(start, |last, (slot, created)| {
+        (std::mem::replace(last, created).abs_diff(created) <= SITTING_GAP.unsigned_abs())
+            .then_some(slot)
+    });
+    (1..).zip(unbroken)
+}
+
+/// How many standard errors the mean lies above zero.
+fn z_score(values: &[f32]) -> f32 {
+    if values.len() < MIN_SAMPLES {
+        return 0.0;
+    }
+    let count = values.len() as f32;
+    let mean = values.iter().sum::<f32>() / count;
+    let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f32>() / count;
+    mean / (variance / count).sqrt().max(f32::EPSILON)
+}

@@ -1,0 +1,217 @@
+//! Finds the documents that hold a query's terms, and scores them by BM25.
+
+use crate::catalog::{Slot, Stamp, VACANT};
+use crate::document::Label;
+use crate::english;
+use crate::index::{Error, State};
+use crate::query::QueryTerm;
+use crate::rank::Request;
+use crate::tokens::Role;
+
+/// Notes are short, and a longer one usually says more rather than the same thing at length. So
+/// repetition and length both count for less than with the textbook 1.2 and 0.75.
+const K1: f32 = 0.9;
+const B: f32 = 0.5;
+
+/// Shorter words are the start of too many unrelated ones.
+const MIN_PREFIX_LETTERS: usize = 4;
+const MAX_COMPLETIONS: usize = 8;
+/// `postgres` finds `postgresql`.
+const COMPLETION_WEIGHT: f32 = 0.6;
+/// `configuration` favours an entry that says `config`, but does not list it for that alone.
+const ABBREVIATION_WEIGHT: f32 = 0.5;
+const ABBREVIATION_EVIDENCE: f32 = 0.3;
+/// Only the first terms of a long query get stand-ins, which bounds its cost.
+const MAX_WIDENED_TERMS: usize = 24;
+
+const NOWHERE: u32 = u32::MAX;
+
+/// A document that holds at least one term.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Match {
+    pub slot: Slot,
+    pub bm25: f32,
+    pub evidence: f32,
+    /// A bit for each of the query's first 64 terms that it holds.
+    pub held: u64,
+    pub by_named_writer: bool,
+    /// One more than the last term that was scored, so that a term and its stand-ins count once.
+    last_term: u32,
+}
+
+impl Match {
+    /// Whether it holds enough of the query to be listed on its own account.
+    pub fn is_sure(&self) -> bool {
+        self.evidence > 0.99
+    }
+}
+
+/// The documents that hold one term, or one stand-in for it.
+pub(crate) struct Holders {
+    pub term: String,
+    pub scores: Vec<(Slot, f32)>,
+}
+
+#[derive(Default)]
+pub(crate) struct Matches {
+    pub all: Vec<Match>,
+    /// Each query term's weight times its inverse document frequency.
+    pub weights: Vec<f32>,
+    pub holders: Vec<Holders>,
+    /// Each slot's index into `all`.
+    places: Vec<u32>,
+}
+
+impl Matches {
+    pub fn place(&self, slot: Slot) -> Option<usize> {
+        let place = self.places[slot as usize];
+        (place != NOWHERE).then_some(place as usize)
+    }
+
+    /// Adds the holders of a term that stands for query term number `at`.
+    fn add(&mut self, at: usize, mut holders: Holders, weight: f32, evidence: f32) {
+        holders.scores.retain_mut(|(slot, score)| {
+            let place = &mut self.places[*slot as usize];
+            if *place == NOWHERE {
+                *place = self.all.len() as u32;
+                self.all.push(Match { slot: *slot, ..Match::default() });
+            }
+            let found = &mut self.all[*place as usize];
+            if std::mem::replace(&mut found.last_term, at as u32 + 1) == at as u32 + 1 {
+                return false;
+            }
+            *score *= weight;
+            found.bm25 += *score;
+            found.evidence += evidence;
+            found.held |= 1_u64.checked_shl(at as u32).unwrap_or(0);
+            true
+        });
+        self.holders.push(holders);
+    }
+}
+
+/// The documents that pass the filter. Term statistics are taken among them alone: a word that
+/// every entry of one topic holds says nothing within that topic.
+struct Scope<'a> {
+    state: &'a State,
+    /// Each slot's stamp, or `VACANT` if it is out of scope.
+    stamps: Vec<Stamp>,
+    count: f32,
+    mean_length: f32,
+}
+
+impl<'a> Scope<'a> {
+    fn new(state: &'a State, request: &Request<'_>) -> Result<Self, Error> {
+        let traits = &state.catalog.traits;
+        let admitted = |traits| request.filter.admits(traits, request.now);
+        let mut stamps: Vec<Stamp> = traits
+            .iter()
+            .map(|traits| if admitted(traits) { traits.stamp } else { VACANT })
+            .collect();
+        for group in &request.filter.labels {
+            let mut narrowed = vec![VACANT; stamps.len()];
+            for label in group {
+                state.scan(&label.0, |posting| {
+                    if stamps[posting.slot as usize] == posting.stamp {
+                        narrowed[posting.slot as usize] = posting.stamp;
+                    }
+                    true
+                })?;
+            }
+            stamps = narrowed;
+        }
+        let within = traits.iter().zip(&stamps).filter(|(_, stamp)| **stamp != VACANT);
+        let (count, length) = within.fold((0_u64, 0_u64), |(count, length), (traits, _)| {
+            (count + 1, length + u64::from(traits.length))
+        });
+        let mean_length = (length as f32 / count.max(1) as f32).max(1.0);
+        Ok(Self { state, stamps, count: count as f32, mean_length })
+    }
+
+    /// Who holds the term, each with BM25's factor for frequency and length.
+    fn holders(&self, term: String) -> Result<Holders, Error> {
+        let mut scores = Vec::new();
+        let per_word = K1 * B / self.mean_length;
+        self.state.scan(&term, |posting| {
+            let slot = posting.slot as usize;
+            if self.stamps[slot] == posting.stamp {
+                let count = posting.count as f32;
+                let length = f32::from(self.state.catalog.traits[slot].length);
+                scores.push((
+                    posting.slot,
+                    count * (K1 + 1.0) / (count + K1 * (1.0 - B) + per_word * length),
+                ));
+            }
+            true
+        })?;
+        Ok(Holders { term, scores })
+    }
+
+    fn idf(&self, holders: usize) -> f32 {
+        let holders = (holders as f32).min(self.count);
+        (1.0 + (self.count - holders + 0.5) / (holders + 0.5)).ln()
+    }
+
+    /// The words that may stand in for a term, each with its weight and evidence.
+    fn stand_ins(
+        &self,
+        term: &QueryTerm,
+        unknown: bool,
+        request: &Request<'_>,
+    ) -> Result<Vec<(String, f32, f32)>, Error> {
+        let mut words = Vec::new();
+        if term.term.len() >= MIN_PREFIX_LETTERS {
+            let longer = self.state.completions(&term.term, MAX_COMPLETIONS)?;
+            words.extend(longer.into_iter().map(|word| (word, COMPLETION_WEIGHT, 1.0)));
+            let shorter =
+                (MIN_PREFIX_LETTERS..term.term.len()).rev().map(|end| term.term[..end].to_owned());
+            words.extend(shorter.map(|word| (word, ABBREVIATION_WEIGHT, ABBREVIATION_EVIDENCE)));
+        }
+        if let Some(model) = request.model.filter(|_| unknown) {
+            let related = model.nearest(&term.word).into_iter();
+            words.extend(related.map(|(word, cosine)| (word, cosine * cosine, 1.0)));
+        }
+        words.retain(|(word, ..)| !english::is_function_word(word));
+        Ok(words)
+    }
+}
+
+pub(crate) fn find(state: &State, request: &Request<'_>) -> Result<Matches, Error> {
+    let scope = Scope::new(state, request)?;
+    let mut matches = Matches { places: vec![NOWHERE; scope.stamps.len()], ..Matches::default() };
+    for (at, term) in request.query.terms.iter().enumerate() {
+        let exact = scope.holders(term.term.clone())?;
+        let mut stand_ins = Vec::new();
+        if at < MAX_WIDENED_TERMS && term.is_plain_word() {
+            for (word, weight, evidence) in
+                scope.stand_ins(term, exact.scores.is_empty(), request)?
+            {
+                stand_ins.push((scope.holders(word)?, weight, evidence));
+            }
+        }
+        let loosely: usize = stand_ins.iter().map(|(holders, ..)| holders.scores.len()).sum();
+        let loose_weight = term.weight * scope.idf(exact.scores.len() + loosely);
+        let weight = term.weight * scope.idf(exact.scores.len());
+        matches.weights.push(weight);
+        matches.add(at, exact, weight, term.evidence);
+        for (holders, weight, evidence) in stand_ins {
+            matches.add(at, holders, loose_weight * weight, evidence);
+        }
+    }
+    let names = request
+        .query
+        .terms
+        .iter()
+        .filter(|term| term.role != Role::Character || term.evidence >= 1.0);
+    for name in names {
+        state.scan(&Label::writer(&name.term).0, |posting| {
+            if scope.stamps[posting.slot as usize] == posting.stamp
+                && let Some(place) = matches.place(posting.slot)
+            {
+                matches.all[place].by_named_writer = true;
+            }
+            true
+        })?;
+    }
+    Ok(matches)
+}

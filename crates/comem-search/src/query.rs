@@ -1,0 +1,109 @@
+//! Turns what the user typed into weighted terms. There is no syntax, so there are no syntax errors.
+
+use std::collections::HashMap;
+
+use crate::english;
+use crate::tokens::{Role, Token, fold, tokenize};
+
+pub const MAX_QUERY_BYTES: usize = 4096;
+
+const PART_WEIGHT: f32 = 0.7;
+const CHARACTER_WEIGHT: f32 = 0.5;
+const LIGHT_WEIGHT: f32 = 0.5;
+
+/// Two of a run's three characters are enough to list an entry; one of two is not.
+const CHARACTERS_EVIDENCE: f32 = 1.5;
+
+const WHEN_OPENINGS: [&str; 6] =
+    ["when ", "how long ", "what date ", "what day ", "what time ", "what year "];
+const WHEN_PHRASES: [&str; 5] = ["什么时候", "何时", "哪年", "哪一年", "哪天"];
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum QueryError {
+    #[error(
+        "the query is empty; give some words to look for, or use `list` to see the newest entries"
+    )]
+    Empty,
+    #[error(
+        "the query is {0} bytes long and the limit is {MAX_QUERY_BYTES}; give only its key words"
+    )]
+    TooLong(usize),
+}
+
+#[derive(Clone, Debug)]
+pub struct Query {
+    pub(crate) text: String,
+    pub(crate) terms: Vec<QueryTerm>,
+    /// Words that follow each other in the query, as indexes into `terms`.
+    pub(crate) phrases: Vec<(usize, usize)>,
+    pub(crate) asks_when: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct QueryTerm {
+    pub term: String,
+    /// The word as typed, folded but not stemmed.
+    pub word: String,
+    pub role: Role,
+    pub weight: f32,
+    /// An entry is listed once the terms that it holds add up to 1. So a word is enough alone,
+    /// while `ERR_CONN_RESET` does not bring up everything that says `err`.
+    pub evidence: f32,
+}
+
+impl QueryTerm {
+    /// Whether longer, shorter and related words may stand in for this one.
+    pub fn is_plain_word(&self) -> bool {
+        self.role == Role::Word && self.term.bytes().all(|byte| byte.is_ascii_lowercase())
+    }
+}
+
+impl Query {
+    pub fn parse(text: &str) -> Result<Self, QueryError> {
+        if text.trim().is_empty() {
+            return Err(QueryError::Empty);
+        }
+        if text.len() > MAX_QUERY_BYTES {
+            return Err(QueryError::TooLong(text.len()));
+        }
+        let mut tokens = tokenize(text);
+        if tokens.iter().any(|token| !token.common) {
+            tokens.retain(|token| !token.common);
+        }
+        let mut pieces: HashMap<(usize, bool), f32> = HashMap::new();
+        let piece =
+            |token: &Token| (token.group, matches!(token.role, Role::Part | Role::Character));
+        for token in &tokens {
+            *pieces.entry(piece(token)).or_default() += 1.0;
+        }
+
+        let mut terms: Vec<QueryTerm> = Vec::new();
+        let mut words = Vec::new();
+        for token in &tokens {
+            let siblings = pieces[&piece(token)];
+            let (weight, evidence) = match token.role {
+                Role::Part => (PART_WEIGHT, 1.0 / siblings),
+                Role::Character if siblings > 1.0 => {
+                    (CHARACTER_WEIGHT, CHARACTERS_EVIDENCE / siblings)
+                }
+                Role::Word if english::is_light(&token.term) => (LIGHT_WEIGHT, 1.0),
+                _ => (1.0, 1.0),
+            };
+            let at = terms.iter().position(|known| known.term == token.term).unwrap_or_else(|| {
+                let (term, word) = (token.term.clone(), fold(&text[token.range.clone()]));
+                terms.push(QueryTerm { term, word, role: token.role, weight, evidence: 0.0 });
+                terms.len() - 1
+            });
+            terms[at].weight = terms[at].weight.max(weight);
+            terms[at].evidence += evidence;
+            if token.is_content_word() {
+                words.push(at);
+            }
+        }
+        let text = fold(text.trim());
+        let asks_when = WHEN_OPENINGS.iter().any(|opening| text.starts_with(opening))
+            || WHEN_PHRASES.iter().any(|phrase| text.contains(phrase));
+        let phrases = words.windows(2).map(|pair| (pair[0], pair[1])).collect();
+        Ok(Self { text, terms, phrases, asks_when })
+    }
+}

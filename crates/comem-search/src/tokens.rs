@@ -1,0 +1,343 @@
+//! Cuts text into terms. Documents, queries and snippets all go through [`tokenize`].
+//!
+//! Any change to what this yields needs a new `disk::FORMAT`, so that old indexes are rebuilt.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use unicode_normalization::char::is_combining_mark;
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
+use unicode_segmentation::UnicodeSegmentation;
+
+use crate::english;
+
+const MAX_TERM_BYTES: usize = 128;
+
+/// What joins the parts of an identifier, from the loosest bond to the tightest.
+const JOINERS: [&[char]; 3] = [&['/', '\\', ':', '@'], &['.'], &['_', '-', '\'', '’']];
+
+/// The longest run of joiners inside an identifier, as in `://`.
+const MAX_JOINERS: usize = 3;
+
+/// Chinese particles and pronouns, and Japanese particles.
+const FUNCTION_CHARACTERS: &str = "的了是在和与吗呢吧啊我你他她它们这那のはがをに";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Word,
+    /// An identifier or path, or a stretch of one that has parts itself.
+    Compound,
+    /// One of the smallest pieces of a compound.
+    Part,
+    /// One character of a script that does not put spaces between words.
+    Character,
+    /// Two such characters in a row.
+    Pair,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Token {
+    pub term: String,
+    /// Where it stands in the original text, in bytes.
+    pub range: Range<usize>,
+    pub role: Role,
+    /// A function word: indexed, but searched for only when a query has nothing else.
+    pub common: bool,
+    /// Shared by the tokens of one compound, or of one run of characters between function words.
+    pub group: usize,
+}
+
+impl Token {
+    /// Whether this is a word with meaning that overlaps no other such word.
+    pub fn is_content_word(&self) -> bool {
+        !self.common && matches!(self.role, Role::Word | Role::Part)
+    }
+}
+
+pub(crate) fn tokenize(text: &str) -> Vec<Token> {
+    let (normal, origins) = normalize(text);
+    let mut cutter = Cutter { text: &normal, tokens: Vec::new(), group: 0 };
+    cutter.run();
+    let mut tokens = cutter.tokens;
+    if !origins.is_empty() {
+        for Token { range, .. } in &mut tokens {
+            *range = origins[range.start].start..origins[range.end - 1].end;
+        }
+    }
+    tokens
+}
+
+/// Lower-cases a word and strips the accents from its Latin letters.
+pub(crate) fn fold(word: &str) -> String {
+    if word.is_ascii() {
+        return word.to_ascii_lowercase();
+    }
+    let mut folded = String::with_capacity(word.len());
+    for c in word.nfkd().flat_map(char::to_lowercase) {
+        match c {
+            'ß' => folded.push_str("ss"),
+            'ς' => folded.push('σ'),
+            '’' => folded.push('\''),
+            _ if is_combining_mark(c) && folded.ends_with(|base: char| base.is_ascii()) => {}
+            _ => folded.push(c),
+        }
+    }
+    folded.nfc().collect()
+}
+
+/// The start of `text`, at most `bytes` long.
+pub(crate) fn clip(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// The NFKC form of `text` and, if that differs, the original range behind each of its bytes.
+fn normalize(text: &str) -> (Cow<'_, str>, Vec<Range<usize>>) {
+    if text.is_ascii() || is_nfkc_quick(text.chars()) == IsNormalized::Yes {
+        return (Cow::Borrowed(text), Vec::new());
+    }
+    let mut normal = String::with_capacity(text.len());
+    let mut origins = Vec::with_capacity(text.len());
+    for (start, grapheme) in text.grapheme_indices(true) {
+        normal.extend(grapheme.nfkc());
+        origins.resize(normal.len(), start..start + grapheme.len());
+    }
+    (Cow::Owned(normal), origins)
+}
+
+/// Han, kana, Hangul, Thai, Lao, Myanmar and Khmer. Korean has spaces, but glues particles to words.
+fn is_unspaced(c: char) -> bool {
+    matches!(c,
+        '\u{0E01}'..='\u{0EFF}' | '\u{1000}'..='\u{109F}' | '\u{1780}'..='\u{17D3}'
+        | '\u{3005}'..='\u{3007}' | '\u{3041}'..='\u{30FA}' | '\u{30FC}'..='\u{30FF}'
+        | '\u{3400}'..='\u{4DBF}' | '\u{4E00}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7A3}'
+        | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{323AF}')
+}
+
+fn is_pictograph(c: char) -> bool {
+    matches!(c, '\u{2600}'..='\u{27BF}' | '\u{2B00}'..='\u{2BFF}' | '\u{1F300}'..='\u{1FAFF}')
+}
+
+fn starts_word(c: char) -> bool {
+    c.is_alphanumeric() && !is_unspaced(c)
+}
+
+fn continues_word(c: char) -> bool {
+    starts_word(c) || (!c.is_ascii() && is_combining_mark(c))
+}
+
+fn is_joiner(c: char) -> bool {
+    JOINERS.iter().any(|joiners| joiners.contains(&c))
+}
+
+fn run_length(text: &str, belongs: impl Fn(char) -> bool) -> usize {
+    text.find(|c| !belongs(c)).unwrap_or(text.len())
+}
+
+struct Cutter<'a> {
+    text: &'a str,
+    tokens: Vec<Token>,
+    group: usize,
+}
+
+impl Cutter<'_> {
+    fn run(&mut self) {
+        let mut at = 0;
+        while let Some(c) = self.text[at..].chars().next() {
+            self.group += 1;
+            at = if starts_word(c) {
+                self.word(at)
+            } else if is_unspaced(c) {
+                self.characters(at)
+            } else {
+                let end = at + c.len_utf8();
+                if is_pictograph(c) {
+                    self.push(c.to_string(), at..end, Role::Word, false);
+                }
+                end
+            };
+        }
+    }
+
+    fn push(&mut self, term: String, range: Range<usize>, role: Role, common: bool) {
+        self.tokens.push(Token { term, range, role, common, group: self.group });
+    }
+
+    fn characters(&mut self, start: usize) -> usize {
+        let text = self.text;
+        let end = start + run_length(&text[start..], is_unspaced);
+        let mut previous: Option<(usize, bool)> = None;
+        for (offset, c) in text[start..end].char_indices() {
+            let range = start + offset..start + offset + c.len_utf8();
+            let common = FUNCTION_CHARACTERS.contains(c);
+            self.group += usize::from(common);
+            if let Some((from, also_common)) = previous {
+                let pair = from..range.end;
+                self.push(text[pair.clone()].to_owned(), pair, Role::Pair, common && also_common);
+            }
+            previous = Some((range.start, common));
+            self.push(c.to_string(), range, Role::Character, common);
+        }
+        end
+    }
+
+    /// Cuts the word or identifier that begins at `start`, and returns where it ends.
+    fn word(&mut self, start: usize) -> usize {
+        let text = self.text;
+        let mut end = start;
+        loop {
+            end += run_length(&text[end..], continues_word);
+            let joiners = run_length(&text[end..], is_joiner);
+            if joiners == 0
+                || joiners > MAX_JOINERS
+                || !text[end + joiners..].starts_with(starts_word)
+            {
+                break;
+            }
+            end += joiners;
+        }
+        // `C++` and `F#` are not `C` and `F`.
+        let mark = ["++", "#"].into_iter().find(|mark| text[end..].starts_with(mark));
+        if let Some(mark) = mark {
+            let last = text[start..end].rsplit(is_joiner).next().map_or(0, str::len);
+            self.term(end - last..end + mark.len(), Role::Compound);
+            if end - last > start {
+                self.split(start..end, 0, Role::Word);
+            }
+            return end + mark.len();
+        }
+        match text[start..end].rsplit_once(['\'', '’']) {
+            Some((_, "t" | "T")) => self.push("not".to_owned(), start..end, Role::Word, true),
+            Some((word, "s" | "S" | "re" | "ve" | "ll" | "d" | "m")) => {
+                self.split(start..start + word.len(), 0, Role::Word);
+            }
+            _ => self.split(start..end, 0, Role::Word),
+        }
+        end
+    }
+
+    /// Yields `range` whole and in parts, splitting at the joiners of `level` and all tighter ones.
+    fn split(&mut self, range: Range<usize>, level: usize, leaf: Role) {
+        let text = &self.text[range.clone()];
+        let pieces = match JOINERS.get(level) {
+            Some(joiners) if !text.contains(*joiners) => return self.split(range, level + 1, leaf),
+            Some(joiners) => pieces_between(text, joiners),
+            None if level == JOINERS.len() => humps(text),
+            None => Vec::new(),
+        };
+        if pieces.is_empty() {
+            return self.term(range, leaf);
+        }
+        self.term(range.clone(), Role::Compound);
+        for piece in pieces {
+            self.split(range.start + piece.start..range.start + piece.end, level + 1, Role::Part);
+        }
+    }
+
+    fn term(&mut self, range: Range<usize>, role: Role) {
+        let word = clip(&self.text[range.clone()], MAX_TERM_BYTES);
+        let folded = fold(word);
+        // `IT`, `US` and `CAN` are names.
+        let shouted = word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_uppercase());
+        let common = !shouted && english::is_function_word(&folded);
+        let term = if common { folded } else { english::stem(folded) };
+        self.push(term, range, role, common);
+    }
+}
+
+fn pieces_between(text: &str, joiners: &[char]) -> Vec<Range<usize>> {
+    let mut pieces = Vec::new();
+    let mut start = 0;
+    for (at, joiner) in text.match_indices(joiners).chain([(text.len(), "")]) {
+        if at > start {
+            pieces.push(start..at);
+        }
+        start = at + joiner.len();
+    }
+    pieces
+}
+
+/// The parts of `parseHTTPHeader` or `sha256`; none for a plain word or a hash.
+fn humps(word: &str) -> Vec<Range<usize>> {
+    if !word.is_ascii()
+        || word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
+            && !word.starts_with(|c: char| c.is_ascii_digit())
+    {
+        return Vec::new();
+    }
+    let bytes = word.as_bytes();
+    let turns = |pair: &[u8]| pair[0].is_ascii_digit() != pair[1].is_ascii_digit();
+    if bytes.windows(2).filter(|pair| turns(pair)).count() > 2 {
+        return Vec::new();
+    }
+    let mut parts = Vec::new();
+    let mut start = 0;
+    for at in 1..bytes.len() {
+        // Two lower-case letters must follow the end of an acronym, which keeps `URLs` whole.
+        let word_follows =
+            bytes.get(at + 1..at + 3).is_some_and(|next| next.iter().all(u8::is_ascii_lowercase));
+        let hump =
+            bytes[at].is_ascii_uppercase() && (bytes[at - 1].is_ascii_lowercase() || word_follows);
+        if hump || turns(&bytes[at - 1..=at]) {
+            parts.push(start..at);
+            start = at;
+        }
+    }
+    if start > 0 {
+        parts.push(start..bytes.len());
+    }
+    parts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn terms(text: &str) -> String {
+        tokenize(text).into_iter().map(|token| token.term).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn words_are_folded_and_stemmed() {
+        assert_eq!(terms("Wu's Café deploys; didn't RUN, ran"), "wu cafe deploy not run run");
+        assert_eq!(terms("ＪＷＴ Straße Ελλάς 🚀"), "jwt strass ελλάσ 🚀");
+    }
+
+    #[test]
+    fn identifiers_come_whole_and_in_parts() {
+        assert_eq!(terms("ERR_CONN_RESET"), "err_conn_reset err conn reset");
+        assert_eq!(terms("see src/main.rs."), "see src/main.rs src main.rs main rs");
+        assert_eq!(terms("readHTTPBody URLs"), "readhttpbodi read http bodi url");
+        assert_eq!(terms("sha256 9f8e7d6c"), "sha256 sha 256 9f8e7d6c");
+        assert_eq!(terms("C++ c# (C) -x"), "c++ c# c x");
+    }
+
+    #[test]
+    fn unspaced_scripts_come_in_ones_and_twos() {
+        assert_eq!(terms("登录用JWT"), "登 登录 录 录用 用 jwt");
+        assert_eq!(terms("ｶﾞｽ 서버"), "ガ ガス ス 서 서버 버");
+    }
+
+    #[test]
+    fn ranges_point_into_the_original_text() {
+        let text = "ﬁle，ＪＷＴ令";
+        let cut: Vec<_> = tokenize(text).into_iter().map(|token| &text[token.range]).collect();
+        assert_eq!(cut, ["ﬁle", "ＪＷＴ", "令"]);
+    }
+
+    #[test]
+    fn any_mixture_of_characters_gives_sound_tokens() {
+        let alphabet: Vec<char> = "aZ9's t_-./:+#’é\u{301}\u{fe0f}登的ｶﾞ㍿ﷺ🚀İ\0".chars().collect();
+        let mut state = 1_u64;
+        for _ in 0..20_000 {
+            let mut pick = || {
+                state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+                alphabet[(state >> 33) as usize % alphabet.len()]
+            };
+            let text: String = (0..8).map(|_| pick()).collect();
+            for token in tokenize(&text) {
+                assert!(text.get(token.range).is_some_and(|cut| !cut.is_empty()), "{text:?}");
+                assert!(!token.term.is_empty() && !token.term.contains(' '), "{text:?}");
+            }
+        }
+    }
+}
