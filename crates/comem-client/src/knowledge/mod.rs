@@ -1,1 +1,9 @@
-//! Statistics, reflection, summaries and publishing.
+//! Statistics, health, reflection, weights, summaries and publishing.
+
+mod drafts;
+mod health;
+mod stats;
+
+pub use drafts::*;
+pub use health::*;
+pub use stats::*;

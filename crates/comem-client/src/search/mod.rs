@@ -1,1 +1,94 @@
 //! Searching.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Entry, Filters, operation};
+
+/// Finds entries by their words, best first. The filters apply before the limit.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Search {
+    /// Words or a question, of up to 4 KiB. There is no query syntax.
+    pub q: String,
+    /// Where to look.
+    #[serde(flatten)]
+    pub filters: Filters,
+    /// Says of each result what made its score.
+    pub explain: bool,
+    /// The `next` of the page before.
+    pub after: Option<String>,
+}
+operation!(Get "/v1/search", Search => Results);
+
+impl Search {
+    /// A search of everything that the agent may read.
+    pub fn new(query: impl Into<String>) -> Self {
+        Self { q: query.into(), ..Self::default() }
+    }
+}
+
+/// A part of what a search found.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Results {
+    /// The entries, best first.
+    pub entries: Vec<Found>,
+    /// If there are more, what to pass as `after` to get them.
+    pub next: Option<String>,
+}
+
+/// An entry that a search found.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Found {
+    /// The entry.
+    #[serde(flatten)]
+    pub entry: Entry,
+    /// Higher is better. Scores compare only within one search.
+    pub score: f64,
+    /// One line of the entry, with each match between `**` and `**`.
+    pub snippet: String,
+    /// The same line in pieces, for showing it without mistaking the entry's own asterisks for marks.
+    pub fragments: Vec<Fragment>,
+    /// Whether others can read it: false in the team `private`.
+    pub shared: bool,
+    /// What made the score, if that was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub explain: Option<Explanation>,
+}
+
+/// A piece of a snippet.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Fragment {
+    /// Plain text.
+    pub text: String,
+    /// Whether it matched the query.
+    pub matched: bool,
+}
+
+/// A score is the sum of `words`, `meaning` and `context`, times every boost.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// What each matching term added by BM25. Terms are named by their stems.
+    pub words: Vec<Signal>,
+    /// What words of like meaning added, if a model is set.
+    pub meaning: f64,
+    /// What matches in the entries written around it added.
+    pub context: f64,
+    /// The factors other than 1.
+    pub boosts: Vec<Signal>,
+}
+
+/// One part of a score.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Signal {
+    /// A term, or the reason for a boost.
+    pub name: String,
+    /// What it added, or multiplied by.
+    pub value: f64,
+}
