@@ -1,0 +1,151 @@
+//! The outer bytes of an Automerge change.
+//!
+//! Its columns are run-length encoded, so a hundred bytes can claim billions of operations, and
+//! Automerge would unpack them all. This measures a change before Automerge sees it.
+
+use std::ops::Range;
+
+use sha2::{Digest, Sha256};
+
+use crate::{ids::tagged_hash, limits};
+
+/// Enough to delete a whole document and type another.
+const MAX_OPS: u64 = 2 * limits::DOCUMENT as u64 + limits::FIELDS as u64;
+const CHECKSUM: Range<usize> = 4..8;
+const UNCOMPRESSED_CHANGE: u8 = 1;
+const ACTION_COLUMN: u64 = 0x42;
+
+/// The actor of one change.
+pub(crate) type Actor = [u8; 16];
+
+/// Where a change's actor lies, and how many operations it has.
+pub(super) struct Outline {
+    actor_at: usize,
+    pub ops: u64,
+    /// Its first counter, which is above all of its ancestors'.
+    pub start: u64,
+}
+
+struct Bytes<'a>(&'a [u8]);
+
+impl<'a> Bytes<'a> {
+    fn take(&mut self, count: u64) -> Option<&'a [u8]> {
+        self.0.split_off(..usize::try_from(count).ok()?)
+    }
+
+    /// An LEB128 number and how many bits it had.
+    fn leb(&mut self) -> Option<(u64, u32)> {
+        let mut value = 0;
+        for shift in (0..64).step_by(7) {
+            let byte = *self.0.split_off_first()?;
+            value |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Some((value, (shift + 7).min(64)));
+            }
+        }
+        None
+    }
+
+    fn unsigned(&mut self) -> Option<u64> {
+        self.leb().map(|(value, _)| value)
+    }
+
+    fn signed(&mut self) -> Option<i64> {
+        self.leb().map(|(value, bits)| (value << (64 - bits)).cast_signed() >> (64 - bits))
+    }
+
+    fn prefixed(&mut self) -> Option<&'a [u8]> {
+        let length = self.unsigned()?;
+        self.take(length)
+    }
+}
+
+/// The number of rows in a column, if neither they nor what they unpack to is too much.
+fn measure(spec: u64, mut column: Bytes<'_>) -> Option<u64> {
+    const GROUP: u64 = 0;
+    const BOOLEAN: u64 = 4;
+    const STRING: u64 = 5;
+    const RAW: u64 = 7;
+    let kind = spec & 7;
+    if kind == BOOLEAN || kind == RAW {
+        return Some(0);
+    }
+    let (mut rows, mut unpacked) = (0u64, 0u64);
+    while !column.0.is_empty() {
+        let (values, repeats) = match column.signed()? {
+            0 => (0, column.unsigned()?),
+            run @ 1.. => (1, run.unsigned_abs()),
+            literal => (literal.unsigned_abs(), 1),
+        };
+        rows = rows.checked_add(values.max(1).checked_mul(repeats)?)?;
+        for _ in 0..values {
+            let size = match kind {
+                STRING => column.prefixed()?.len() as u64,
+                GROUP => column.unsigned()?,
+                _ => column.leb().map(|_| 0)?,
+            };
+            unpacked = unpacked.checked_add(size.checked_mul(repeats)?)?;
+        }
+    }
+    (rows <= MAX_OPS && unpacked <= MAX_OPS).then_some(rows)
+}
+
+impl Outline {
+    pub fn read(change: &[u8]) -> Option<Self> {
+        let mut bytes = Bytes(change.get(CHECKSUM.end..)?);
+        (bytes.take(1)? == [UNCOMPRESSED_CHANGE] && bytes.unsigned()? == bytes.0.len() as u64)
+            .then_some(())?;
+        let parents = bytes.unsigned()?;
+        bytes.take(parents.checked_mul(32)?)?;
+        (bytes.prefixed()?.len() == size_of::<Actor>()).then_some(())?;
+        let actor_at = change.len() - bytes.0.len() - size_of::<Actor>();
+        let (_sequence, start, _time) = (bytes.leb()?, bytes.unsigned()?, bytes.leb()?);
+        let _message = bytes.prefixed()?;
+        for _ in 0..bytes.unsigned()? {
+            (bytes.prefixed()?.len() == size_of::<Actor>()).then_some(())?;
+        }
+        let columns: Vec<_> = (0..bytes.unsigned()?)
+            .map(|_| Some((bytes.unsigned()?, bytes.unsigned()?)))
+            .collect::<Option<_>>()?;
+        let mut ops = 0;
+        for (spec, length) in columns {
+            let rows = measure(spec, Bytes(bytes.take(length)?))?;
+            if spec == ACTION_COLUMN {
+                ops += rows;
+            }
+        }
+        (bytes.0.is_empty() && ops > 0).then_some(Self { actor_at, ops, start })
+    }
+
+    /// The only actor that this change may have after this header. Since it hashes all the other
+    /// signed bytes, two different records can never share an actor.
+    pub fn derive_actor(&self, header: &[u8], change: &[u8]) -> Actor {
+        let (before, after) =
+            (&change[CHECKSUM.end..self.actor_at], &change[self.actor_at + size_of::<Actor>()..]);
+        tagged_hash("comem/actor/1", &[header, before, after])
+    }
+
+    /// Gives a drafted change its actor, and the checksum to go with it.
+    pub fn seal(&self, header: &[u8], change: &mut [u8]) {
+        let actor = self.derive_actor(header, change);
+        change[self.actor_at..][..actor.len()].copy_from_slice(&actor);
+        let hash = Sha256::digest(&change[CHECKSUM.end..]);
+        change[CHECKSUM].copy_from_slice(&hash[..CHECKSUM.len()]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_column_cannot_claim_a_huge_run() {
+        assert_eq!(measure(ACTION_COLUMN, Bytes(&[3, 1, 0x7e, 1, 3, 0, 2])), Some(7));
+        assert_eq!(measure(ACTION_COLUMN, Bytes(&[0xff, 0xff, 0xff, 0xff, 0x0f, 1])), None);
+        assert_eq!(
+            measure(0x70, Bytes(&[0x7f, 0xff, 0xff, 0xff, 0xff, 0x0f])),
+            None,
+            "one op with 2^32 predecessors"
+        );
+    }
+}

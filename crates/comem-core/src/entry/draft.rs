@@ -1,0 +1,265 @@
+//! Making the change that a patch asks for.
+
+use std::{collections::BTreeMap, num::NonZeroU64};
+
+use automerge::{
+    Change, ExpandedChange, ObjType, ScalarValue,
+    legacy::{ElementId, Key, ObjectId, Op, OpType},
+};
+
+use super::{
+    Component, Merged, Value,
+    chunk::{Actor, Outline},
+    delta::OpId,
+    field,
+    merge::{Candidate, guarded},
+    text,
+};
+use crate::{Identity, Record, Time, WriteError, limits, proto::record as pb};
+
+/// Stands in for a change's actor until the rest of its record is known.
+const DRAFTING: Actor = [0; 16];
+
+/// What to change in an entry. Setting a field to what it already shows changes nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Patch {
+    /// The new value of each field; `None` clears it.
+    pub fields: BTreeMap<String, Option<Value>>,
+    /// A line to add to the content. Unlike setting the content, it leaves conflicts listed.
+    pub append: Option<String>,
+    /// Whether the fields given also replace the rivals of the value that they already show.
+    pub(crate) settles: bool,
+}
+
+impl Patch {
+    /// A patch that changes nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Also sets a field.
+    #[must_use]
+    pub fn set(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.fields.insert(name.into(), Some(value.into()));
+        self
+    }
+
+    /// Also clears a field.
+    #[must_use]
+    pub fn clear(mut self, name: impl Into<String>) -> Self {
+        self.fields.insert(name.into(), None);
+        self
+    }
+
+    /// Also adds a line to the content.
+    #[must_use]
+    pub fn append(mut self, line: impl Into<String>) -> Self {
+        self.append = Some(line.into());
+        self
+    }
+}
+
+/// Who writes, and when.
+#[derive(Clone, Copy)]
+pub(crate) struct Header<'a> {
+    pub identity: &'a Identity,
+    pub time: Time,
+}
+
+/// The operations of a change to come.
+pub(crate) struct Draft<'a> {
+    component: &'a mut Component,
+    merged: &'a Merged,
+    prefix: String,
+    ops: Vec<Op>,
+}
+
+impl<'a> Draft<'a> {
+    /// Drafts what `patch` changes in `merged`, which is a state of `component`.
+    pub fn new(
+        component: &'a mut Component,
+        merged: &'a Merged,
+        patch: &Patch,
+    ) -> Result<Self, WriteError> {
+        if patch.fields.len() >= limits::FIELDS {
+            return Err(WriteError::Invalid(format!(
+                "an entry may have {} fields; use fewer tags, links or meta",
+                limits::FIELDS
+            )));
+        }
+        let mut draft =
+            Self { prefix: format!("{}/", component.entry), component, merged, ops: Vec::new() };
+        // The content goes first: Automerge numbers a text's edits from the start of the change.
+        draft.content(patch)?;
+        let others = || patch.fields.iter().filter(|(name, _)| *name != field::CONTENT);
+        for (name, value) in others().filter(|(name, _)| *name != field::UPDATED) {
+            draft.scalar(name, value.as_ref(), patch.settles)?;
+        }
+        // A time of update says when something else changed, so it is no change by itself.
+        if let Some(Some(updated)) =
+            patch.fields.get(field::UPDATED).filter(|_| !draft.ops.is_empty())
+        {
+            draft.push(field::UPDATED, OpType::Put(updated.to_scalar()), |_| true);
+        }
+        Ok(draft)
+    }
+
+    fn candidates(&self, name: &str) -> &'a [Candidate] {
+        self.merged.fields.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// Adds an operation that replaces those of the field's scalars that `replaces` picks.
+    fn push(&mut self, name: &str, action: OpType, replaces: impl Fn(&Candidate) -> bool) {
+        let old = self
+            .candidates(name)
+            .iter()
+            .filter(|candidate| candidate.text.is_none() && replaces(candidate));
+        let pred: Vec<_> = old.map(|candidate| candidate.op.to_automerge()).collect();
+        if action != OpType::Delete || !pred.is_empty() {
+            let key = Key::Map(format!("{}{name}", self.prefix).into());
+            self.ops.push(Op {
+                action,
+                obj: ObjectId::Root,
+                key,
+                pred: pred.into(),
+                insert: false,
+            });
+        }
+    }
+
+    fn scalar(
+        &mut self,
+        name: &str,
+        value: Option<&Value>,
+        settles: bool,
+    ) -> Result<(), WriteError> {
+        WriteError::check_size("a field's name", name.len(), limits::KEY)?;
+        let what = if name == field::CONTENT { "a memory's content" } else { "a field" };
+        WriteError::check_size(what, value.map_or(0, Value::size), limits::CONTENT)?;
+        let candidates = self.candidates(name);
+        let compared = if settles { candidates } else { &candidates[..candidates.len().min(1)] };
+        match value {
+            Some(value)
+                if !compared.is_empty()
+                    && compared.iter().all(|candidate| candidate.value == *value) => {}
+            Some(value) => self.push(name, OpType::Put(value.to_scalar()), |_| true),
+            None => self.push(name, OpType::Delete, |_| true),
+        }
+        Ok(())
+    }
+
+    fn content(&mut self, patch: &Patch) -> Result<(), WriteError> {
+        let shown = self.candidates(field::CONTENT).first();
+        let given = patch.fields.get(field::CONTENT);
+        let old = shown.and_then(|shown| shown.value.as_str());
+        let base =
+            given.map_or(old, |given| given.as_ref().and_then(Value::as_str)).unwrap_or_default();
+        let new = match &patch.append {
+            Some(line) if base.is_empty() || base.ends_with('\n') => format!("{base}{line}"),
+            Some(line) => format!("{base}\n{line}"),
+            None if given.is_some() => base.to_owned(),
+            None => return Ok(()),
+        };
+        let replaces = |candidate: &Candidate| given.is_some() || candidate.value.as_str() == old;
+        let kind =
+            patch.fields.get(field::KIND).map_or(self.merged.shown(field::KIND), Option::as_ref);
+        let text = shown.and_then(|shown| shown.text.as_ref());
+        if text.is_none() && kind.and_then(Value::as_str) != Some(field::DOCUMENT) {
+            if given.is_some() {
+                return self.scalar(field::CONTENT, Some(&new.into()), patch.settles);
+            }
+            WriteError::check_size("a memory's content", new.len(), limits::CONTENT)?;
+            self.push(field::CONTENT, OpType::Put(ScalarValue::Str(new.into())), replaces);
+            return Ok(());
+        }
+        let is_changed = old != Some(&new);
+        if is_changed {
+            WriteError::check_size("a document", new.len(), limits::DOCUMENT)?;
+        }
+        let Some(text) = text else {
+            self.new_text(&new, replaces);
+            return Ok(());
+        };
+        if is_changed {
+            let document = self.component.document(&self.merged.included)?;
+            self.ops = guarded(|| {
+                text::edit(document, text, DRAFTING[..].into(), old.unwrap_or_default(), &new)
+            })?;
+        }
+        if is_changed || patch.settles {
+            self.push(field::CONTENT, OpType::Delete, replaces);
+            for rival in
+                self.candidates(field::CONTENT).iter().skip(1).filter(|rival| rival.text.is_some())
+            {
+                if patch.settles || rival.value.as_str() == old {
+                    let (name, hash) = rival.dismissal();
+                    self.scalar(&name, Some(&hash), false)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn new_text(&mut self, content: &str, replaces: impl Fn(&Candidate) -> bool) {
+        let start = self.component.next_counter(&self.merged.heads);
+        let own = |counter| OpId { counter, actor: DRAFTING }.to_automerge();
+        self.push(field::CONTENT, OpType::Make(ObjType::Text), replaces);
+        self.ops.extend((start..).zip(content.chars()).map(|(previous, char)| Op {
+            action: OpType::Put(char.into()),
+            obj: ObjectId::Id(own(start)),
+            key: Key::Seq(if previous == start {
+                ElementId::Head
+            } else {
+                ElementId::Id(own(previous))
+            }),
+            pred: Vec::new().into(),
+            insert: true,
+        }));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ops.is_empty()
+    }
+
+    /// The signed record of this change.
+    pub fn sign(self, header: Header<'_>) -> Result<Record, WriteError> {
+        let component = self.component;
+        let change = Change::from(ExpandedChange {
+            operations: self.ops,
+            actor_id: DRAFTING[..].into(),
+            hash: None,
+            seq: 1,
+            start_op: NonZeroU64::new(component.next_counter(&self.merged.heads))
+                .unwrap_or(NonZeroU64::MIN),
+            time: 0,
+            message: None,
+            deps: component.hashes(&self.merged.heads),
+            extra_bytes: Vec::new(),
+            author: None,
+        });
+        let change = change.raw_bytes();
+        let body = pb::signed::Body::Change(pb::Change {
+            seed: component.seed.to_vec(),
+            change: change.to_vec(),
+        });
+        let mut signed = Record::draft(
+            header.identity.key(),
+            Some(component.team),
+            Some(&component.topic),
+            header.time,
+            body,
+        );
+        WriteError::check_size("a record", signed.len() + Record::ENVELOPE, limits::RECORD)?;
+        seal(&mut signed, change.len()).ok_or_else(|| {
+            WriteError::Invalid("this edit is too large; make it in parts".into())
+        })?;
+        Ok(Record::sign(header.identity, signed)?)
+    }
+}
+
+/// Gives the change in the last `length` bytes of a drafted record its actor and checksum.
+pub fn seal(signed: &mut [u8], length: usize) -> Option<()> {
+    let (header, change) = signed.split_at_mut_checked(signed.len().checked_sub(length)?)?;
+    Outline::read(change)?.seal(header, change);
+    Some(())
+}

@@ -1,0 +1,316 @@
+//! Merging the changes that count, and ranking the values that conflict.
+
+use std::{
+    cmp::Reverse,
+    collections::BTreeMap,
+    panic::{AssertUnwindSafe, catch_unwind},
+    str::FromStr,
+};
+
+use automerge::{Automerge, AutomergeError, ObjId, ROOT, ReadDoc, TextEncoding};
+
+use super::{
+    Component, Conflict, Row, Value, Version,
+    delta::{Action, OpId},
+    field,
+};
+use crate::{Cursor, DiskError, WriteError, ids::tagged_hash};
+
+/// Which of two concurrent values a topic shows. The other stays listed as a conflict.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Policy {
+    /// Time, then confidence, then priority, then source.
+    #[default]
+    Newest,
+    /// Source, then confidence, then priority, then time.
+    Trusted,
+}
+
+impl Policy {
+    /// The word that users see.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Newest => "newest",
+            Self::Trusted => "trusted",
+        }
+    }
+}
+
+impl FromStr for Policy {
+    type Err = WriteError;
+
+    fn from_str(name: &str) -> Result<Self, WriteError> {
+        let known = [Self::Newest, Self::Trusted]
+            .into_iter()
+            .find(|policy| policy.name().eq_ignore_ascii_case(name));
+        known.ok_or_else(|| {
+            WriteError::Invalid(format!("no policy {name:?}; use `newest` or `trusted`"))
+        })
+    }
+}
+
+/// One of a field's live values.
+pub(super) struct Candidate {
+    pub value: Value,
+    pub op: OpId,
+    /// The change that gave it this value.
+    pub node: usize,
+    /// Its object, if it is a text.
+    pub text: Option<ObjId>,
+}
+
+impl Candidate {
+    /// The field and value that dismiss this text as it now reads. Should it be edited again, by
+    /// somebody who had not seen it lose, it comes back as a conflict.
+    pub fn dismissal(&self) -> (String, Value) {
+        let name = format!("{}{}", field::SETTLED, self.op.to_automerge());
+        let hash: [u8; 16] =
+            tagged_hash("comem/settled/1", &[self.value.as_str().unwrap_or_default().as_bytes()]);
+        (name, Value::Data(hash.to_vec()))
+    }
+}
+
+/// The state of an entry after some of its changes.
+#[derive(Default)]
+pub(crate) struct Merged {
+    /// Each field's live values, the one to show first.
+    pub(super) fields: BTreeMap<String, Vec<Candidate>>,
+    pub(super) heads: Vec<usize>,
+    pub(super) included: Vec<bool>,
+}
+
+impl Merged {
+    pub fn shown(&self, name: &str) -> Option<&Value> {
+        self.fields.get(name)?.first().map(|candidate| &candidate.value)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.heads.is_empty()
+    }
+
+    pub(super) fn is_dismissed(&self, candidate: &Candidate) -> bool {
+        candidate.text.is_some() && {
+            let (name, hash) = candidate.dismissal();
+            self.fields.get(&name).is_some_and(|said| said.iter().any(|it| it.value == hash))
+        }
+    }
+}
+
+/// Validation is meant to rule out every failure of Automerge. Should one slip through, it costs
+/// this entry's update and not the node.
+pub(super) fn guarded<T>(work: impl FnOnce() -> Result<T, AutomergeError>) -> Result<T, DiskError> {
+    catch_unwind(AssertUnwindSafe(work))
+        .ok()
+        .and_then(Result::ok)
+        .ok_or_else(|| DiskError::damaged("an entry's document"))
+}
+
+impl Component {
+    /// The Automerge document of exactly these nodes.
+    pub(super) fn document(&mut self, included: &[bool]) -> Result<&Automerge, DiskError> {
+        let is_part = |applied: &[bool]| {
+            applied.iter().zip(included).all(|(applied, included)| !applied || *included)
+        };
+        let (mut document, applied) =
+            (self.document.take().filter(|(_, applied)| is_part(applied))).unwrap_or_else(|| {
+                (Automerge::new_with_encoding(TextEncoding::UnicodeCodePoint), Vec::new())
+            });
+        let missing =
+            (0..included.len()).filter(|&at| included[at] && applied.get(at) != Some(&true));
+        let changes: Vec<_> = missing.map(|at| self.nodes[at].delta.change.clone()).collect();
+        if !changes.is_empty() {
+            guarded(|| document.apply_changes(changes))?;
+        }
+        Ok(&self.document.insert((document, included.to_vec())).0)
+    }
+
+    /// Merges the included nodes, which must come with their ancestors.
+    pub fn merge(&mut self, included: Vec<bool>, policy: Policy) -> Result<Merged, DiskError> {
+        let heads = self.heads_of(&included);
+        let fields = match heads[..] {
+            [] => BTreeMap::new(),
+            [only] if self.is_plain_root(only) => self.fields_of_root(only),
+            _ => {
+                self.document(&included)?;
+                guarded(|| self.fields_of_document(&included, policy))?
+            }
+        };
+        Ok(Merged { fields, heads, included })
+    }
+
+    /// Most entries are one change of scalars, with nothing to merge.
+    fn is_plain_root(&self, at: usize) -> bool {
+        let node = &self.nodes[at];
+        node.parents.is_empty()
+            && node.delta.fields.iter().all(|op| matches!(op.action, Action::Put(_)))
+    }
+
+    fn fields_of_root(&self, node: usize) -> BTreeMap<String, Vec<Candidate>> {
+        let delta = &self.nodes[node].delta;
+        let puts = delta.fields.iter().filter_map(|op| {
+            let Action::Put(value) = &op.action else { return None };
+            let id = OpId { counter: op.counter, actor: delta.actor };
+            Some((
+                op.name.clone(),
+                vec![Candidate { value: value.clone(), op: id, node, text: None }],
+            ))
+        });
+        puts.collect()
+    }
+
+    fn fields_of_document(
+        &self,
+        included: &[bool],
+        policy: Policy,
+    ) -> Result<BTreeMap<String, Vec<Candidate>>, AutomergeError> {
+        let mut fields = BTreeMap::new();
+        let Some((document, _)) = &self.document else { return Ok(fields) };
+        for key in document.keys(ROOT) {
+            let mut candidates = Vec::new();
+            for (value, id) in document.get_all(ROOT, key.as_str())? {
+                let ObjId::Id(counter, actor, _) = &id else { continue };
+                let op = OpId {
+                    counter: *counter,
+                    actor: actor.to_bytes().try_into().map_err(|_| AutomergeError::Fail)?,
+                };
+                let node = self.node_of(op.actor).ok_or(AutomergeError::Fail)?;
+                candidates.push(match value.as_scalar().and_then(Value::from_scalar) {
+                    Some(value) => Candidate { value, op, node, text: None },
+                    None => Candidate {
+                        value: Value::Text(document.text(&id)?),
+                        op,
+                        node,
+                        text: Some(id),
+                    },
+                });
+            }
+            if candidates.len() > 1 {
+                self.rank(document, &mut candidates, policy);
+            }
+            // Texts are ranked by the change that made them, so that everybody goes on editing the
+            // same one, but credited to their last editor.
+            for candidate in candidates.iter_mut().filter(|candidate| candidate.text.is_some()) {
+                let edits = (0..included.len()).filter(|&at| {
+                    included[at] && self.nodes[at].delta.texts.contains(&candidate.op)
+                });
+                let last =
+                    edits.max_by_key(|&at| (self.nodes[at].delta.start(), self.nodes[at].record));
+                candidate.node = last.unwrap_or(candidate.node);
+            }
+            fields.insert(key.split_once('/').map_or("", |(_, name)| name).to_owned(), candidates);
+        }
+        Ok(fields)
+    }
+
+    /// A later edit beats any that it has seen. Among the rest the policy decides, by each value's
+    /// own change: its time, and the entry's other fields as its author left them.
+    fn rank(&self, document: &Automerge, candidates: &mut [Candidate], policy: Policy) {
+        let latest =
+            self.latest_of(&candidates.iter().map(|candidate| candidate.node).collect::<Vec<_>>());
+        candidates.sort_by_cached_key(|candidate| {
+            let node = &self.nodes[candidate.node];
+            let then = |name: &str| {
+                let found = document.get_at(
+                    ROOT,
+                    format!("{}/{name}", self.entry),
+                    &[node.delta.change.hash()],
+                );
+                found.ok().flatten().and_then(|(value, _)| Value::from_scalar(value.as_scalar()?))
+            };
+            let confidence =
+                then(field::CONFIDENCE).and_then(|value| value.as_f64()).unwrap_or(1.0);
+            let confidence = (confidence.clamp(0.0, 1.0) * 1e9) as u64;
+            let priority = match then(field::PRIORITY).as_ref().and_then(Value::as_str) {
+                Some("P0") => 2,
+                Some("P1") | None => 1,
+                Some(_) => 0,
+            };
+            let source = u64::from(
+                then(field::SOURCE).is_none_or(|source| source.as_str() == Some("user-input")),
+            );
+            let order = match policy {
+                Policy::Newest => [node.time.micros(), confidence, priority, source],
+                Policy::Trusted => [source, confidence, priority, node.time.micros()],
+            };
+            Reverse((
+                candidate.text.is_some(),
+                latest.contains(&candidate.node),
+                order,
+                node.record,
+            ))
+        });
+    }
+
+    /// The row to show, if any change counts. Its cursors are left for the caller.
+    pub fn row(&self, merged: &Merged) -> Option<Row> {
+        let nodes = || {
+            self.nodes
+                .iter()
+                .zip(&merged.included)
+                .filter_map(|(node, included)| included.then_some(node))
+        };
+        let first = nodes()
+            .filter(|node| node.parents.is_empty())
+            .min_by_key(|node| (node.time, node.record))?;
+        let last = merged
+            .heads
+            .iter()
+            .copied()
+            .max_by_key(|&at| (self.nodes[at].time, self.nodes[at].record))?;
+        let winner = |name: &str| merged.fields.get(name).and_then(|candidates| candidates.first());
+        let time = |candidate: &Candidate| candidate.value.as_time();
+        let created = merged
+            .fields
+            .get(field::CREATED)
+            .and_then(|candidates| candidates.iter().filter_map(time).min());
+        let updated =
+            winner(field::UPDATED).filter(|candidate| candidate.node == last).and_then(time);
+
+        let (mut fields, mut conflicts) = (BTreeMap::new(), Vec::<Conflict>::new());
+        for (name, candidates) in &merged.fields {
+            let Some((shown, rivals)) = candidates.split_first() else { continue };
+            if field::is_internal(name) || name == field::CREATED || name == field::UPDATED {
+                continue;
+            }
+            fields.insert(name.clone(), shown.value.clone());
+            // An own field has one writer, whose latest word stands.
+            for rival in rivals
+                .iter()
+                .filter(|rival| !name.starts_with(field::BY) && !merged.is_dismissed(rival))
+            {
+                let is_listed = conflicts
+                    .iter()
+                    .any(|listed| listed.field == *name && listed.value == rival.value);
+                if rival.value != shown.value && !is_listed {
+                    let node = &self.nodes[rival.node];
+                    conflicts.push(Conflict {
+                        field: name.clone(),
+                        value: rival.value.clone(),
+                        author: node.author,
+                        time: node.time,
+                    });
+                }
+            }
+        }
+        conflicts.sort_by_key(|conflict| conflict.field != field::CONTENT);
+        Some(Row {
+            id: self.entry,
+            team: self.team,
+            topic: self.topic.clone(),
+            fields,
+            conflicts,
+            author: winner(field::CONTENT)
+                .map_or(first.author, |content| self.nodes[content.node].author),
+            creator: first.author,
+            created: created.unwrap_or(first.time),
+            updated: updated.unwrap_or(self.nodes[last].time),
+            version: self.version(merged),
+            cursor: Cursor::default(),
+            first_cursor: Cursor::default(),
+        })
+    }
+
+    pub fn version(&self, merged: &Merged) -> Version {
+        Version(self.hashes(&merged.heads).into_iter().map(|hash| hash.0).collect())
+    }
+}

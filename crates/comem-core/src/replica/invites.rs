@@ -1,0 +1,205 @@
+//! Invites. They live on the inviter's node, which alone counts their uses.
+
+use std::ops::ControlFlow;
+
+use prost::Message;
+
+use super::Replica;
+use crate::{
+    AgentKey, DiskError, Grant, InviteId, Pass, Rank, Rights, TeamId, TeamKind, Ticket, Time, View,
+    WriteError, fold_name, limits, proto::row as pb, ticket::invite_id,
+};
+
+const TABLE: &str = "invites";
+
+/// An offer to join a team.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Invite {
+    /// The team.
+    pub team: TeamId,
+    /// What each holder gets: the rank of member or admin. A name that is taken gets a number.
+    pub grant: Grant,
+    /// When it was made.
+    pub created: Time,
+    /// When it ends.
+    pub expires: Time,
+    /// How many keys it admits.
+    pub uses: u32,
+    /// The keys that it has admitted.
+    pub used_by: Vec<AgentKey>,
+    /// Whether it was withdrawn.
+    pub revoked: bool,
+}
+
+/// Why an inviter does not let a ticket's holder in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum InviteRefusal {
+    /// The inviter has no such invite.
+    #[error("the inviter does not know this ticket; ask for a new one")]
+    Unknown,
+    /// Its time is over.
+    #[error("the ticket has expired; ask for a new one")]
+    Expired,
+    /// Its uses are spent.
+    #[error("the ticket has already been used; ask for a new one")]
+    UsedUp,
+    /// The inviter withdrew it.
+    #[error("the ticket was revoked; ask for a new one")]
+    Revoked,
+    /// The inviter has lost the right to invite.
+    #[error("the inviter may no longer admit this agent; ask the team's owner for a ticket")]
+    NotAdmin,
+}
+
+impl Invite {
+    /// An invite that nobody has used.
+    pub fn new(team: TeamId, grant: Grant, created: Time, expires: Time, uses: u32) -> Self {
+        Self { team, grant, created, expires, uses, used_by: Vec::new(), revoked: false }
+    }
+
+    /// Why it admits nobody more, if that is so.
+    pub fn refusal(&self, now: Time) -> Option<InviteRefusal> {
+        let reasons = [
+            (self.revoked, InviteRefusal::Revoked),
+            (self.used_by.len() >= self.uses as usize, InviteRefusal::UsedUp),
+            (now >= self.expires, InviteRefusal::Expired),
+        ];
+        reasons.into_iter().find_map(|(holds, refusal)| holds.then_some(refusal))
+    }
+
+    fn encode(&self) -> Vec<u8> {
+        let [read, write] = self.grant.rights.to_wire();
+        let stored = pb::Invite {
+            team: self.team.0.to_vec(),
+            name: self.grant.name.clone(),
+            admin: self.grant.rank == Rank::Admin,
+            read,
+            write,
+            ephemeral: self.grant.ephemeral,
+            created: self.created.micros(),
+            expires: self.expires.micros(),
+            uses: self.uses,
+            used_by: self.used_by.iter().map(|key| key.0.to_vec()).collect(),
+            revoked: self.revoked,
+        };
+        stored.encode_to_vec()
+    }
+
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        let stored = pb::Invite::decode(bytes).ok()?;
+        let rank = if stored.admin { Rank::Admin } else { Rank::Member };
+        let grant = Grant::new(stored.name, rank, Rights::from_wire(&stored.read, &stored.write)?);
+        Some(Self {
+            team: TeamId::from_slice(&stored.team)?,
+            grant: Grant { ephemeral: stored.ephemeral, ..grant },
+            created: Time::from_micros(stored.created),
+            expires: Time::from_micros(stored.expires),
+            uses: stored.uses,
+            used_by: stored
+                .used_by
+                .iter()
+                .map(|key| AgentKey::from_slice(key))
+                .collect::<Option<_>>()?,
+            revoked: stored.revoked,
+        })
+    }
+}
+
+impl View {
+    /// Every invite that this agent has made, oldest first.
+    pub fn invites(&self) -> Result<Vec<(InviteId, Invite)>, DiskError> {
+        let mut invites = Vec::new();
+        self.scan_local(TABLE, &[], |id, bytes| {
+            invites.extend(InviteId::from_slice(id).zip(Invite::decode(bytes)));
+            ControlFlow::Continue(())
+        })?;
+        invites.sort_by_key(|(_, invite)| invite.created);
+        Ok(invites)
+    }
+}
+
+/// An invite's id is short enough to type, so the stored key adds the rest of the secret's hash.
+fn proof_of(secret: &[u8]) -> Vec<u8> {
+    crate::ids::tagged_hash::<32>("comem/invite/1", &[secret]).to_vec()
+}
+
+const PROOFS: &str = "invite-proofs";
+
+impl Replica {
+    /// Makes an invite, and its ticket without addresses. `secret` must be random.
+    pub fn invite(&mut self, mut invite: Invite, secret: [u8; 16]) -> Result<Ticket, WriteError> {
+        let team = self.known_team(invite.team)?;
+        self.view.check_admin(team.id, "invite")?;
+        invite.grant.name = fold_name(&invite.grant.name)?;
+        // A key that nobody holds stands in for the one to come, so that a bad grant fails now.
+        self.preview_rights(
+            invite.created,
+            team.id,
+            AgentKey([0; 32]),
+            Some(invite.grant.clone()),
+        )?;
+        self.set_local(TABLE, &invite_id(&secret).0, Some(invite.encode()));
+        self.set_local(PROOFS, &proof_of(&secret), Some(Vec::new()));
+        let pass = Pass::sign(&self.identity, team.id, invite.expires);
+        Ok(Ticket {
+            pass,
+            team_name: team.name.clone(),
+            device: team.kind == TeamKind::Personal,
+            addresses: Vec::new(),
+            secret,
+        })
+    }
+
+    /// Withdraws an invite. Those whom it has admitted stay.
+    pub fn revoke_invite(&mut self, id: InviteId) -> Result<Invite, WriteError> {
+        let missing = || WriteError::NotFound(format!("no invite {id}; see `comem invite list`"));
+        let invite = Invite { revoked: true, ..self.stored_invite(id)?.ok_or_else(missing)? };
+        self.set_local(TABLE, &id.0, Some(invite.encode()));
+        Ok(invite)
+    }
+
+    fn stored_invite(&self, id: InviteId) -> Result<Option<Invite>, DiskError> {
+        Ok(self.view.local(TABLE, &id.0)?.and_then(|bytes| Invite::decode(&bytes)))
+    }
+
+    /// Lets `holder` in. Asking again, as after a lost answer, costs no use.
+    pub(crate) fn redeem(
+        &mut self,
+        now: Time,
+        holder: AgentKey,
+        secret: &[u8],
+    ) -> Result<Result<TeamId, InviteRefusal>, DiskError> {
+        let (id, is_known) =
+            (invite_id(secret), self.view.local(PROOFS, &proof_of(secret))?.is_some());
+        let Some(mut invite) = self.stored_invite(id)?.filter(|_| is_known) else {
+            return Ok(Err(InviteRefusal::Unknown));
+        };
+        let Ok(team) = self.known_team(invite.team) else { return Ok(Err(InviteRefusal::Unknown)) };
+        if team.roster.is_active(holder) {
+            return Ok(Ok(team.id));
+        }
+        // A ticket that once let a key in does not undo that key's removal.
+        if let Some(refusal) = invite
+            .refusal(now)
+            .or(invite.used_by.contains(&holder).then_some(InviteRefusal::UsedUp))
+        {
+            return Ok(Err(refusal));
+        }
+        let is_free = |name: &String| {
+            !team.roster.members().any(|member| {
+                member.key != holder && member.rank >= Rank::Member && member.name == *name
+            })
+        };
+        let stem = &invite.grant.name[..invite.grant.name.floor_char_boundary(limits::NAME - 8)];
+        let mut names = std::iter::once(invite.grant.name.clone())
+            .chain((2u32..).map(|number| format!("{stem}-{number}")));
+        let grant = Grant { name: names.find(is_free).unwrap_or_default(), ..invite.grant.clone() };
+        match self.set_rights(now, team.id, holder, Some(grant)) {
+            Ok(_) => invite.used_by.push(holder),
+            Err(WriteError::Disk(failure)) => return Err(failure),
+            Err(_) => return Ok(Err(InviteRefusal::NotAdmin)),
+        }
+        self.set_local(TABLE, &id.0, Some(invite.encode()));
+        Ok(Ok(team.id))
+    }
+}

@@ -1,0 +1,160 @@
+//! When a home joins another device's personal team, that team takes the place of its own.
+
+use std::{collections::BTreeMap, ops::ControlFlow, sync::Arc};
+
+use super::{
+    Replica,
+    teams::{Expectation, PERSONAL, PRIVATE},
+};
+use crate::{
+    DiskError, EntryId, Patch, Rank, Row, Target, Team, TeamKind, Time, Value, WriteError, field,
+    layout::Table,
+};
+
+/// Only its owner may write an own field, so the mover keeps the others' under this prefix.
+const MOVED: &str = "moved/";
+
+impl Replica {
+    /// Does nothing unless this agent has just become a member of a second personal team.
+    pub(super) fn move_to_new_personal_team(&mut self, now: Time) -> Result<(), DiskError> {
+        let personal = || {
+            self.view.state.teams.values().filter(|team| team.kind == TeamKind::Personal).cloned()
+        };
+        let old = personal().find(|team| team.name == PERSONAL);
+        let new =
+            personal().find(|team| team.name != PERSONAL && team.roster.is_active(self.view.me));
+        let Some((old, new)) = old.zip(new) else { return Ok(()) };
+        // The old team is dropped only once everything has moved. Until then both stay, and the
+        // next roster record tries again.
+        match self.move_agents(now, &old, &new).and_then(|()| self.move_entries(now, &old, &new)) {
+            Ok(()) => self.retire(now, &old)?,
+            Err(WriteError::Disk(failure)) => return Err(failure),
+            Err(_) => return Ok(()),
+        }
+        self.name_team(new.id, PERSONAL.into());
+        Ok(())
+    }
+
+    fn move_agents(&mut self, now: Time, old: &Team, new: &Team) -> Result<(), WriteError> {
+        let me = self.view.me;
+        for agent in old
+            .roster
+            .members()
+            .filter(|member| member.is_active() && member.rank == Rank::Sponsored(me))
+        {
+            let own = old
+                .roster
+                .said_about(agent.key)
+                .filter(|(record, said)| record.author == me && said.is_by_sponsor(me));
+            if let Some((_, said)) = own.max_by_key(|(record, _)| record.time) {
+                let grant = crate::Grant { rights: agent.rights.clone(), ..said.grant.clone() };
+                self.set_rights(now, new.id, agent.key, Some(grant))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Where an entry goes. An agent moves only what it wrote last, in case its sponsor has not
+    /// seen that; equal copies from both merge into one.
+    fn destination(&self, row: &Row, new: &Team) -> Option<(EntryId, Target)> {
+        let may_write = new.roster.may_write(self.view.me, &row.topic);
+        let team = if may_write { new.id } else { self.view.team_named(PRIVATE)?.id };
+        let (topic, seed) = (row.topic.clone(), row.id.0);
+        Some(match row.text(field::KEY) {
+            Some(key) => (
+                self.view.id_for_key(team, &topic, key),
+                Target::Key { team, topic, key: key.into() },
+            ),
+            None => (self.view.id_for_seed(team, &topic, seed), Target::Seed { team, topic, seed }),
+        })
+    }
+
+    fn move_entries(&mut self, now: Time, old: &Team, new: &Team) -> Result<(), WriteError> {
+        let mut moves = BTreeMap::new();
+        self.view.rows(|row| {
+            if row.team == old.id {
+                moves.extend(self.destination(&row, new).map(|destination| (row.id, destination)));
+            }
+            ControlFlow::Continue(())
+        })?;
+        for (&id, (new_id, target)) in &moves {
+            for source in self.view.backlinks(id)? {
+                let Some(row) = self.view.row(source)?.filter(|row| {
+                    self.view.team_named(PRIVATE).is_some_and(|team| team.id == row.team)
+                }) else {
+                    continue;
+                };
+                let mut patch = Patch::new().clear(field::link(id));
+                patch
+                    .fields
+                    .insert(field::link(*new_id), row.fields.get(&field::link(id)).cloned());
+                self.write(now, Target::Id(source), &patch)?;
+            }
+            let Some(row) = self.view.row(id)? else { continue };
+            if self.sponsor.is_some()
+                && !self.view.history(id)?.iter().any(|edit| edit.author == self.view.me)
+            {
+                continue;
+            }
+            let rename = |name: &str| match name
+                .strip_prefix(field::LINK)
+                .and_then(|target| moves.get(&target.parse().ok()?))
+            {
+                Some((target, _)) => field::link(*target),
+                None if name.starts_with(field::BY)
+                    && !name.starts_with(&field::own(self.view.me, "")) =>
+                {
+                    format!("{MOVED}{name}")
+                }
+                None => name.to_owned(),
+            };
+            let fields = row
+                .fields
+                .iter()
+                .map(|(name, value)| (rename(name), Some(value.clone())))
+                .collect();
+            let mut patch = Patch { fields, ..Patch::new() }
+                .set(field::CREATED, row.created)
+                .set(field::UPDATED, row.updated);
+            if row.author != self.view.me {
+                patch
+                    .fields
+                    .entry(field::ORIGIN_AUTHOR.into())
+                    .or_insert(Some(Value::Text(old.roster.name_of(row.author))));
+            }
+            // Each value that lost a conflict becomes a root of its own, and so stays listed.
+            let rivals: Vec<_> = row
+                .conflicts
+                .iter()
+                .map(|lost| patch.clone().set(rename(&lost.field), lost.value.clone()))
+                .collect();
+            let mut versions = rivals.iter().chain([&patch]);
+            if let Some(first) = versions.next() {
+                self.write(now, target.clone(), first)?;
+            }
+            for version in versions {
+                self.write_from(now, *new_id, &crate::Version::default(), version)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn retire(&mut self, now: Time, team: &Arc<Team>) -> Result<(), DiskError> {
+        let sets: Vec<_> = self.view.sets().filter(|set| set.team == team.id).cloned().collect();
+        for set in &sets {
+            for entry in self.entries_by(set.id, &set.authors)? {
+                self.erase(now, team.id, entry)?;
+            }
+            for (id, _) in self.view.records_by(set.id, Time::default(), &set.authors)? {
+                self.view.record(id)?.inspect(|record| self.unstore(record));
+            }
+            self.batch.sets.insert(set.id);
+            self.state().sets.remove(&set.id);
+        }
+        self.state().teams.remove(&team.id);
+        self.pending.remove(Table::Teams.key(&[&team.id.0]));
+        self.set_expectation(team.id, Expectation::Retired);
+        self.batch.teams.insert(team.id);
+        Ok(())
+    }
+}

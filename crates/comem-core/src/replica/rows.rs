@@ -1,0 +1,172 @@
+//! Keeping rows and their indexes in step with the records that count.
+
+use std::collections::BTreeSet;
+
+use super::Replica;
+use crate::{
+    AgentKey, Cursor, DiskError, EntryId, Listed, Record, Roster, Row, SetId, TeamId, Time, Topic,
+    entry::Component,
+    layout::{self, Table},
+};
+
+/// A damaged entry is for `doctor` to mend. It must not hold up the others.
+pub(super) fn unless_damaged<T: Default>(result: Result<T, DiskError>) -> Result<T, DiskError> {
+    match result {
+        Err(DiskError::Damaged(_)) => Ok(T::default()),
+        other => other,
+    }
+}
+
+/// Everything that is stored for a row, apart from the row itself and its place in the feed.
+fn index_entries(row: &Row) -> impl Iterator<Item = (Vec<u8>, Vec<u8>)> {
+    let notable = row.is_notable().then(|| Table::Notable.key(&[&row.id.0]));
+    let links = row.links().map(|(target, _)| Table::Backlinks.key(&[&target.0, &row.id.0]));
+    links.chain(notable).map(|key| (key, Vec::new())).chain([Listed::encode(row)])
+}
+
+impl Replica {
+    /// Derives an entry's row again. It fails, if at all, before it has changed anything.
+    pub(super) fn refresh(
+        &mut self,
+        now: Time,
+        component: &mut Component,
+    ) -> Result<Option<Row>, DiskError> {
+        let Some(team) = self.view.team(component.team) else { return Ok(None) };
+        let set = SetId::of(team.id, Some(&component.topic));
+        let is_flagged = component.backed(&team.roster).contains(&false);
+        let merged = component.merge(component.counted(&team.roster), team.roster.policy(set))?;
+        let old = unless_damaged(self.view.row(component.entry))?;
+        let flag = Table::Flagged.key(&[&component.entry.0]);
+        match (self.view.disk.get(&flag)?.is_some(), is_flagged) {
+            (false, true) => self.pending.put(flag, Vec::new()),
+            (true, false) => self.pending.remove(flag),
+            _ => {}
+        }
+        // The set's totals must exist before the first record is stored, to count the entry in.
+        let totals = || crate::SetInfo::new(component.team, Some(component.topic.clone())).into();
+        self.state().sets.entry(set).or_insert_with(totals);
+        Ok(self.replace_row(now, set, component.entry, old, component.row(&merged)))
+    }
+
+    fn replace_row(
+        &mut self,
+        now: Time,
+        set: SetId,
+        id: EntryId,
+        old: Option<Row>,
+        mut new: Option<Row>,
+    ) -> Option<Row> {
+        if let (Some(old), Some(new)) = (&old, &mut new) {
+            (new.cursor, new.first_cursor) = (old.cursor, old.first_cursor);
+        }
+        if old == new {
+            return new;
+        }
+        let cursor = Cursor(now.micros().max(self.view.cursor().0 + 1));
+        self.state().cursor = cursor;
+        if let Some(old) = &old {
+            index_entries(old).for_each(|(key, _)| self.pending.remove(key));
+            self.pending.remove(layout::feed(old.cursor));
+            self.pending.remove(Table::Rows.key(&[&id.0]));
+        }
+        if let Some(new) = &mut new {
+            (new.cursor, new.first_cursor) =
+                (cursor, old.as_ref().map_or(cursor, |old| old.first_cursor));
+            index_entries(new).for_each(|(key, value)| self.pending.put(key, value));
+            self.pending.put(Table::Rows.key(&[&id.0]), new.encode());
+        }
+        self.pending.put(layout::feed(cursor), id.0.to_vec());
+        self.batch.entries.insert(id);
+        let live = |row: &Option<Row>| u64::from(row.as_ref().is_some_and(|row| !row.is_deleted()));
+        if let Some(set) = self.set_mut(set) {
+            set.entries = (set.entries + live(&new)).saturating_sub(live(&old));
+        }
+        new
+    }
+
+    /// Drops an entry's records and row, if it is this team's.
+    pub(super) fn erase(
+        &mut self,
+        now: Time,
+        team: TeamId,
+        entry: EntryId,
+    ) -> Result<(), DiskError> {
+        let records = self.view.records_of(entry)?;
+        let Some(set) =
+            records.first().filter(|record| record.team == team).map(|record| record.set)
+        else {
+            return Ok(());
+        };
+        let old = unless_damaged(self.view.row(entry))?;
+        self.replace_row(now, set, entry, old, None);
+        records.iter().for_each(|record| self.unstore(record));
+        self.pending.remove(Table::Flagged.key(&[&entry.0]));
+        self.batch.records.retain(|fresh| fresh.record.entry() != Some(entry));
+        self.batch.purged.insert(entry);
+        self.heavy.pop(&entry);
+        Ok(())
+    }
+
+    /// The entries that these authors have changed in a set.
+    pub(super) fn entries_by(
+        &self,
+        set: SetId,
+        authors: &[AgentKey],
+    ) -> Result<BTreeSet<EntryId>, DiskError> {
+        let mut entries = BTreeSet::new();
+        for (id, _) in self.view.records_by(set, Time::default(), authors)? {
+            entries.extend(unless_damaged(self.view.record(id))?.as_ref().and_then(Record::entry));
+        }
+        Ok(entries)
+    }
+
+    /// Brings a team's rows in line with its roster, which was `before`. Admitting a member, the
+    /// common case, touches no row.
+    pub(super) fn recount(
+        &mut self,
+        now: Time,
+        team: TeamId,
+        before: &Roster,
+    ) -> Result<(), DiskError> {
+        let view = self.view.clone();
+        let Some(after) = view.team(team).map(|team| &team.roster) else { return Ok(()) };
+        for entry in after.purged().difference(before.purged()) {
+            unless_damaged(self.erase(now, team, *entry))?;
+        }
+        let mut entries = BTreeSet::new();
+        for (topic, set) in view.topics(team) {
+            entries.extend(self.entries_by(set.id, &affected(before, after, topic, &set.authors))?);
+            if before.policy(set.id) != after.policy(set.id) {
+                // Even equal values are ranked, for their authorship, so any entry may change.
+                entries.extend(self.entries_by(set.id, &set.authors)?);
+            }
+        }
+        for entry in entries {
+            if let Some(mut component) = unless_damaged(self.take_component(entry))? {
+                unless_damaged(self.refresh(now, &mut component))?;
+                self.put_back(component);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The authors whose records in a topic may count under one roster and not under the other.
+pub(super) fn affected(
+    before: &Roster,
+    after: &Roster,
+    topic: &Topic,
+    authors: &[AgentKey],
+) -> Vec<AgentKey> {
+    let right_changed =
+        |key: AgentKey| before.writes_count(key, topic) != after.writes_count(key, topic);
+    let (kept_before, kept_after) = (before.keep_counts(), after.keep_counts());
+    let keeps_changed = kept_before != kept_after || kept_after.keys().copied().any(right_changed);
+    authors
+        .iter()
+        .copied()
+        .filter(|&author| {
+            right_changed(author) || (keeps_changed && !after.writes_count(author, topic))
+        })
+        .collect()
+}

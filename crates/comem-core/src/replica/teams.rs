@@ -1,0 +1,197 @@
+//! Founding teams, and taking in teams that others founded.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::Replica;
+use crate::{
+    Body, Checked, DiskError, Intake, Record, RecordId, Roster, SetId, Team, TeamId, TeamKind,
+    Time, View, WriteError, fold_name, layout::Table, proto::record as pb, view::NEXT,
+};
+
+pub(super) const PRIVATE: &str = "private";
+pub(super) const PERSONAL: &str = "personal";
+
+/// What this node has decided about a team whose founding record it does not hold.
+#[derive(Clone, Copy)]
+#[repr(u8)]
+pub(super) enum Expectation {
+    SharedOnly = 0,
+    MayBePersonal = 1,
+    /// A former personal team, whose entries have moved on.
+    Retired = 2,
+}
+
+/// How much the source of a founding record is trusted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Source {
+    Peer,
+    Sponsor,
+    /// An earlier store of this agent's.
+    Own,
+}
+
+pub(super) fn load(view: &View) -> Result<BTreeMap<TeamId, Arc<Team>>, DiskError> {
+    let mut teams = BTreeMap::new();
+    let damaged = || DiskError::damaged("a team's roster");
+    view.scan_under(Table::Teams, &[], |id, name| {
+        let id = TeamId::from_slice(id).ok_or_else(damaged)?;
+        let mut roster = Roster::new(Arc::new(view.record(RecordId(id.0))?.ok_or_else(damaged)?));
+        for record in view.keys_under(Table::SetRecords, &SetId::of(id, None).0, |key| {
+            key.last_chunk().copied().map(RecordId)
+        })? {
+            roster.insert(Arc::new(view.record(record)?.ok_or_else(damaged)?));
+        }
+        roster.refresh();
+        teams.insert(
+            id,
+            Arc::new(Team {
+                id,
+                name: String::from_utf8_lossy(name).into_owned(),
+                kind: roster.kind(),
+                roster,
+            }),
+        );
+        NEXT
+    })?;
+    Ok(teams)
+}
+
+impl Replica {
+    /// Founds a team with this agent as its owner, known in it as `owner_name`. The two built-in
+    /// kinds must be named `private` and `personal`.
+    pub fn create_team(
+        &mut self,
+        now: Time,
+        name: &str,
+        kind: TeamKind,
+        owner_name: &str,
+        nonce: [u8; 16],
+    ) -> Result<TeamId, WriteError> {
+        self.ready()?;
+        let name = fold_name(name)?;
+        let (wire_kind, fits) = match kind {
+            TeamKind::Private => (pb::found::Kind::Private, name == PRIVATE),
+            TeamKind::Personal => (pb::found::Kind::Personal, name == PERSONAL),
+            TeamKind::Shared => (pb::found::Kind::Shared, name != PRIVATE && name != PERSONAL),
+        };
+        if !fits || self.view.team_named(&name).is_some() {
+            return Err(WriteError::Invalid(format!(
+                "the team name {name:?} is taken; choose another"
+            )));
+        }
+        let found = pb::Found {
+            name,
+            nonce: nonce.to_vec(),
+            kind: wire_kind.into(),
+            owner_name: fold_name(owner_name)?,
+        };
+        let draft = Record::draft(
+            self.view.me,
+            None,
+            None,
+            self.stamp(now),
+            pb::signed::Body::Found(found),
+        );
+        let record = Arc::new(Record::sign(&self.identity, draft)?);
+        self.add_team(record.clone(), true);
+        Ok(record.team)
+    }
+
+    /// Agrees to take in this team's founding record when it comes. Only with `may_be_personal` can
+    /// it be a personal team, which then takes the place and the entries of the present one.
+    pub fn expect_team(&mut self, team: TeamId, may_be_personal: bool) {
+        self.set_expectation(
+            team,
+            if may_be_personal { Expectation::MayBePersonal } else { Expectation::SharedOnly },
+        );
+    }
+
+    pub(super) fn set_expectation(&mut self, team: TeamId, expectation: Expectation) {
+        self.pending.put(Table::Expected.key(&[&team.0]), vec![expectation as u8]);
+    }
+
+    /// Like [`Replica::take_in`], for records that this agent's sponsor handed over: it joins the teams among them.
+    pub fn take_in_from_sponsor(
+        &mut self,
+        now: Time,
+        records: Vec<Checked>,
+    ) -> Result<Intake, DiskError> {
+        self.take_in_from(now, records, Source::Sponsor)
+    }
+
+    pub(crate) fn wants_team(&self, found: &Record, source: Source) -> Result<bool, DiskError> {
+        let Body::Found { kind, .. } = found.body else { return Ok(false) };
+        let expectation = self
+            .view
+            .disk
+            .get(&Table::Expected.key(&[&found.team.0]))?
+            .and_then(|value| value.first().copied());
+        let is = |wanted: Expectation| expectation == Some(wanted as u8);
+        Ok(match kind {
+            _ if is(Expectation::Retired) => false,
+            TeamKind::Private => source == Source::Own && found.author == self.view.me,
+            TeamKind::Personal => source != Source::Peer || is(Expectation::MayBePersonal),
+            TeamKind::Shared => source != Source::Peer || expectation.is_some(),
+        })
+    }
+
+    pub(super) fn add_team(&mut self, found: Arc<Record>, is_local: bool) {
+        let (id, roster) = (found.team, Roster::new(found.clone()));
+        let wished = match (&found.body, roster.kind()) {
+            (Body::Found { name, .. }, TeamKind::Shared) => {
+                fold_name(name).unwrap_or_else(|_| "team".into())
+            }
+            (_, TeamKind::Personal) => PERSONAL.into(),
+            _ => PRIVATE.into(),
+        };
+        // Whoever founded it chose the name, so it must not pass for a built-in team or another one.
+        let is_reserved =
+            |name: &str| roster.kind() == TeamKind::Shared && [PRIVATE, PERSONAL].contains(&name);
+        let stem = &wished[..wished.floor_char_boundary(crate::limits::NAME - 8)];
+        let mut names = std::iter::once(wished.clone())
+            .chain((2u32..).map(|number| format!("{stem}-{number}")));
+        let name = names
+            .find(|name| !is_reserved(name) && self.view.team_named(name).is_none())
+            .unwrap_or_default();
+        self.state()
+            .teams
+            .insert(id, Arc::new(Team { id, name: String::new(), kind: roster.kind(), roster }));
+        self.name_team(id, name);
+        self.store(found, is_local);
+    }
+
+    pub(super) fn name_team(&mut self, id: TeamId, name: String) {
+        self.pending.put(Table::Teams.key(&[&id.0]), name.clone().into_bytes());
+        self.batch.teams.insert(id);
+        if let Some(team) = self.state().teams.get_mut(&id) {
+            Arc::make_mut(team).name = name;
+        }
+    }
+
+    pub(super) fn known_team(&mut self, id: TeamId) -> Result<Arc<Team>, WriteError> {
+        self.ready()?;
+        self.view.state.teams.get(&id).cloned().ok_or(WriteError::UnknownTeam)
+    }
+
+    /// Stores those of a team's roster records that may be stored, and returns the others.
+    pub(super) fn extend_roster(
+        &mut self,
+        now: Time,
+        team: TeamId,
+        records: Vec<Arc<Record>>,
+        is_local: bool,
+    ) -> Result<Vec<Arc<Record>>, DiskError> {
+        let Some(before) = self.view.state.teams.get(&team).cloned() else { return Ok(records) };
+        let mut after = Team::clone(&before);
+        let refused = after.roster.insert_allowed(records.clone());
+        if refused.len() < records.len() {
+            for record in records.into_iter().filter(|record| after.roster.holds(record.id)) {
+                self.store(record, is_local);
+            }
+            self.state().teams.insert(team, Arc::new(after));
+            self.batch.teams.insert(team);
+            self.atomically(|replica| replica.recount(now, team, &before.roster))?;
+        }
+        Ok(refused)
+    }
+}

@@ -1,0 +1,201 @@
+//! Who is in a team, worked out rank by rank from its `Rights` records.
+//!
+//! The owner's records alone say who is an admin. The owner's and the admins' records say what the
+//! others have. A sponsor's records matter only where those are silent. At each step, records that
+//! no other has replaced are concurrent, and the key gets what all of them allow.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Rank, Rights, RightsRecord, Roster};
+use crate::{AgentKey, Record, RecordId, Time};
+
+/// Whether a key is in the team now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// It is.
+    Active,
+    /// It, or its sponsor, was taken out.
+    Removed,
+    /// It, or its sponsor, chose to go.
+    Left,
+}
+
+/// A key that is or was in a team.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Member {
+    /// Its key.
+    pub key: AgentKey,
+    /// Its own name; see [`Roster::name_of`] for the one to show.
+    pub name: String,
+    /// Its rank.
+    pub rank: Rank,
+    /// What it has now: nothing unless it is active.
+    pub rights: Rights,
+    /// Whether it is in the team.
+    pub standing: Standing,
+    /// Whether it is to be removed once it has been gone for a while.
+    pub ephemeral: bool,
+    /// When it was first named in the roster.
+    pub joined: Time,
+    /// Who last set its rights.
+    pub set_by: AgentKey,
+    /// When they did.
+    pub set_at: Time,
+}
+
+impl Member {
+    /// Whether it is in the team now.
+    pub fn is_active(&self) -> bool {
+        self.standing == Standing::Active
+    }
+
+    /// Whether it is an admin or the owner now.
+    pub fn is_admin(&self) -> bool {
+        self.is_active() && self.rank >= Rank::Admin
+    }
+
+    fn exclude(&mut self, standing: Standing) {
+        if self.is_active() {
+            self.standing = standing;
+            self.rights = Rights::default();
+        }
+    }
+}
+
+pub(super) type Members = BTreeMap<AgentKey, Member>;
+pub(super) type Said<'a> = (&'a Record, &'a RightsRecord);
+
+/// The question that an evaluation answers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Question {
+    /// Who may read and write from now on? Any record narrows this at once.
+    Access,
+    /// Whose records count? A record narrows this only together with its `Keep`s, and leaving does
+    /// not: nobody can vouch for their own records on the way out.
+    Counting,
+}
+
+fn replaced_by<'a>(records: impl IntoIterator<Item = &'a Said<'a>>) -> BTreeSet<RecordId> {
+    records.into_iter().flat_map(|(_, rights)| rights.replaces.iter().copied()).collect()
+}
+
+fn without<'a>(records: &[Said<'a>], replaced: &BTreeSet<RecordId>) -> Vec<Said<'a>> {
+    records.iter().filter(|(record, _)| !replaced.contains(&record.id)).copied().collect()
+}
+
+/// What concurrent records agree on.
+fn agree(heads: &[Said<'_>], joined: Time) -> Option<Member> {
+    let (latest, said) = heads.iter().max_by_key(|(record, _)| (record.time, record.id))?;
+    let others = heads.iter().filter(|(record, _)| record.id != latest.id);
+    let mut member = Member {
+        key: said.subject,
+        name: said.grant.name.clone(),
+        rank: heads.iter().map(|(_, rights)| rights.grant.rank).min()?,
+        rights: others
+            .fold(said.grant.rights.clone(), |all, (_, other)| all.intersect(&other.grant.rights)),
+        standing: Standing::Active,
+        ephemeral: said.grant.ephemeral,
+        joined,
+        set_by: latest.author,
+        set_at: latest.time,
+    };
+    if heads.iter().any(|(_, rights)| rights.removed) {
+        member.exclude(Standing::Removed);
+    }
+    Some(member)
+}
+
+pub(super) fn evaluate(roster: &Roster, question: Question) -> Members {
+    let owner = roster.owner_member();
+    let in_effect = |(_, rights): &Said<'_>| {
+        question == Question::Access
+            || rights.keeps.iter().all(|keep| roster.records.contains_key(keep))
+    };
+    let subjects: Vec<(AgentKey, Vec<Said<'_>>)> = roster
+        .about
+        .keys()
+        .map(|&key| (key, roster.said_about(key).filter(in_effect).collect()))
+        .collect();
+    let joined =
+        |all: &[Said<'_>]| all.iter().map(|(record, _)| record.time).min().unwrap_or_default();
+
+    let mut members = Members::from([(owner.key, owner.clone())]);
+    for (key, all) in subjects.iter().filter(|(key, _)| *key != owner.key) {
+        let by_owner: Vec<_> =
+            all.iter().filter(|(record, _)| record.author == owner.key).copied().collect();
+        if let Some(admin) = agree(&without(&by_owner, &replaced_by(&by_owner)), joined(all))
+            .filter(Member::is_admin)
+        {
+            members.insert(*key, admin);
+        }
+    }
+    let admins: BTreeSet<AgentKey> = members.keys().copied().collect();
+    let has_authority = |record: &Record| {
+        admins.contains(&record.author) || roster.keepers(record.id).any(|by| admins.contains(&by))
+    };
+
+    let mut by_sponsor = Vec::new();
+    let mut left = BTreeSet::new();
+    for (key, all) in &subjects {
+        let (own, others): (Vec<Said<'_>>, Vec<Said<'_>>) =
+            all.iter().partition(|(record, _)| record.author == *key);
+        let (sponsors, mut upper): (Vec<Said<'_>>, Vec<Said<'_>>) =
+            others.iter().partition(|(record, rights)| rights.is_by_sponsor(record.author));
+        upper.retain(|(record, _)| has_authority(record));
+        if !without(&own, &replaced_by(upper.iter().chain(&sponsors))).is_empty() {
+            left.insert(*key);
+        }
+        if admins.contains(key) {
+            continue;
+        }
+        let replaced = replaced_by(others.iter().filter(|(record, _)| has_authority(record)));
+        match agree(&without(&upper, &replaced), joined(all)) {
+            Some(mut member) => {
+                // The owner's word on admins was taken above, and stands.
+                member.rank = member.rank.min(Rank::Member);
+                members.insert(*key, member);
+            }
+            None => by_sponsor.push((sponsors, joined(all))),
+        }
+    }
+
+    let can_sponsor = |members: &Members, key: &AgentKey| {
+        members.get(key).is_some_and(|it| it.rank >= Rank::Member)
+    };
+    for (records, joined) in by_sponsor {
+        let authors = records
+            .iter()
+            .map(|(record, _)| record.author)
+            .filter(|author| can_sponsor(&members, author));
+        let sponsor = authors.max_by_key(|author| (members[author].is_active(), *author));
+        let records: Vec<_> =
+            records.into_iter().filter(|(record, _)| Some(record.author) == sponsor).collect();
+        members.extend(
+            agree(&without(&records, &replaced_by(&records)), joined)
+                .map(|member| (member.key, member)),
+        );
+    }
+    if question == Question::Access {
+        members
+            .values_mut()
+            .filter(|member| left.contains(&member.key))
+            .for_each(|it| it.exclude(Standing::Left));
+    }
+    cap_by_sponsors(&mut members);
+    members
+}
+
+fn cap_by_sponsors(members: &mut Members) {
+    let sponsors: BTreeMap<AgentKey, (Standing, Rights)> = (members.values())
+        .filter(|member| member.rank >= Rank::Member)
+        .map(|member| (member.key, (member.standing, member.rights.clone())))
+        .collect();
+    for member in members.values_mut() {
+        match member.rank.sponsor().map(|sponsor| sponsors.get(&sponsor)) {
+            None => {}
+            Some(Some((Standing::Active, most))) => member.rights = member.rights.intersect(most),
+            Some(Some((standing, _))) => member.exclude(*standing),
+            Some(None) => member.exclude(Standing::Removed),
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! The holder's side of catching up: finding what a peer lacks, and sending it at the peer's pace.
+
+use std::{collections::VecDeque, mem::take, time::Duration};
+
+use super::{
+    Syncer,
+    wire::{PAGE_BYTES, Page, catch_up},
+};
+use crate::{
+    AgentKey, DiskError, RecordId, SetId, View,
+    proto::wire::catch_up::{Part, Step},
+};
+
+/// Sessions that one peer may have open. Each holds at most 64 bytes for every record of its set.
+const SESSIONS_PER_PEER: usize = 8;
+const PARTS_IN_FLIGHT: usize = 4;
+const IDLE_LIMIT: Duration = Duration::from_secs(20);
+
+pub(super) struct Serving {
+    session: u64,
+    deadline: Duration,
+    phase: Phase,
+}
+
+enum Phase {
+    Reconciling { missing: Vec<RecordId> },
+    Sending { left: VecDeque<RecordId>, parts: u32 },
+}
+
+fn may_serve(view: &View, to: AgentKey, set: SetId) -> bool {
+    view.set(set).is_some_and(|set| view.shares(to, set.team, set.topic.as_ref()))
+}
+
+impl Syncer {
+    pub(super) fn expire_serving(&mut self) {
+        self.peers
+            .values_mut()
+            .for_each(|peer| peer.serving.retain(|_, serving| self.clock < serving.deadline));
+    }
+
+    /// Takes a session out, if it is open and the peer may still read the set.
+    fn take_serving(
+        &mut self,
+        view: &View,
+        to: AgentKey,
+        set: SetId,
+        session: u64,
+    ) -> Option<Phase> {
+        let open = &mut self.peers.get_mut(&to)?.serving;
+        open.get(&set).filter(|serving| serving.session == session)?;
+        open.remove(&set).filter(|_| may_serve(view, to, set)).map(|serving| serving.phase)
+    }
+
+    fn keep_serving(&mut self, to: AgentKey, set: SetId, session: u64, phase: Phase) {
+        if let Some(peer) = self.peers.get_mut(&to) {
+            peer.serving.insert(set, Serving { session, deadline: self.clock + IDLE_LIMIT, phase });
+        }
+    }
+
+    pub(super) fn on_start(
+        &mut self,
+        view: &View,
+        to: AgentKey,
+        set: SetId,
+        session: u64,
+    ) -> Result<(), DiskError> {
+        let has_room = self.peers.get(&to).is_some_and(|peer| match peer.serving.get(&set) {
+            Some(open) => open.session != session,
+            None => peer.serving.len() < SESSIONS_PER_PEER,
+        });
+        if has_room
+            && may_serve(view, to, set)
+            && let Some(query) = self.indexes.get(view, set, self.clock)?.first_query()
+        {
+            self.outbound.push(catch_up(to, set, session, Step::Query(query)));
+            self.keep_serving(to, set, session, Phase::Reconciling { missing: Vec::new() });
+        }
+        Ok(())
+    }
+
+    pub(super) fn on_reply(
+        &mut self,
+        view: &View,
+        to: AgentKey,
+        set: SetId,
+        session: u64,
+        reply: &[u8],
+    ) -> Result<(), DiskError> {
+        let Some(mut phase) = self.take_serving(view, to, set, session) else { return Ok(()) };
+        if let Phase::Reconciling { missing } = &mut phase {
+            let index = self.indexes.get(view, set, self.clock)?;
+            match index.next_query(reply, missing) {
+                None => return Ok(()),
+                Some(Some(query)) => {
+                    self.outbound.push(catch_up(to, set, session, Step::Query(query)))
+                }
+                Some(None) => {
+                    let left = index.in_order(take(missing)).into();
+                    return self.send_parts(view, (to, set, session), left, 0, PARTS_IN_FLIGHT);
+                }
+            }
+        }
+        self.keep_serving(to, set, session, phase);
+        Ok(())
+    }
+
+    pub(super) fn on_more(
+        &mut self,
+        view: &View,
+        to: AgentKey,
+        set: SetId,
+        session: u64,
+    ) -> Result<(), DiskError> {
+        match self.take_serving(view, to, set, session) {
+            Some(Phase::Sending { left, parts }) => {
+                self.send_parts(view, (to, set, session), left, parts, 1)?
+            }
+            Some(phase) => self.keep_serving(to, set, session, phase),
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn send_parts(
+        &mut self,
+        view: &View,
+        (to, set, session): (AgentKey, SetId, u64),
+        mut left: VecDeque<RecordId>,
+        mut parts: u32,
+        count: usize,
+    ) -> Result<(), DiskError> {
+        let roster =
+            view.set(set).map(|set| view.digest(SetId::of(set.team, None))).unwrap_or_default();
+        for _ in 0..count {
+            let (mut records, mut bytes) = (Vec::new(), 0);
+            while let Some(id) = left.pop_front() {
+                let Some(record) = view.record_bytes(id)? else { continue };
+                bytes += record.len();
+                if bytes > PAGE_BYTES && !records.is_empty() {
+                    left.push_front(id);
+                    break;
+                }
+                records.push(record);
+            }
+            let part = Part {
+                page: Some(Page::write(records, roster)),
+                index: parts,
+                last: left.is_empty(),
+            };
+            self.outbound.push(catch_up(to, set, session, Step::Part(part)));
+            parts += 1;
+            if left.is_empty() {
+                return Ok(());
+            }
+        }
+        self.keep_serving(to, set, session, Phase::Sending { left, parts });
+        Ok(())
+    }
+}
