@@ -155,7 +155,8 @@ mod tests {
     use crate::{Identity, Patch, Replica, Target, TeamKind, Time};
 
     fn replica() -> Replica {
-        Replica::open(Arc::new(MemoryDisk::default()), Identity::from_secret([3; 32]), None).unwrap()
+        Replica::open(Arc::new(MemoryDisk::default()), Identity::from_secret([3; 32]), None)
+            .unwrap()
     }
 
     #[test]

@@ -21,6 +21,7 @@
 //! - A [`View`] reads. Other threads get one from a [`Reader`].
 //! - A [`Syncer`] speaks with peers, and says what to send once the batch is on disk.
 
+mod archive;
 mod disk;
 mod entry;
 mod error;
@@ -36,6 +37,7 @@ mod sync;
 mod ticket;
 mod view;
 
+pub use archive::{Salvage, Snapshot};
 pub use disk::{Batch, Disk, DiskError, MemoryDisk, Order, Visit};
 pub use entry::{Conflict, Edit, Patch, Policy, Row, Value, Version, field, seal};
 pub use error::{Refusal, WriteError};

@@ -96,6 +96,11 @@ pub struct Ticket {
 }
 
 impl Ticket {
+    /// The text that carries these packed bytes, with their checksum.
+    pub fn text_of(packed: &[u8]) -> String {
+        format!("{PREFIX}{}", BASE32.encode(&[packed, &checksum(packed)].concat()))
+    }
+
     /// The id under which the inviter lists it.
     pub fn id(&self) -> InviteId {
         invite_id(&self.secret)
@@ -126,9 +131,7 @@ impl fmt::Display for Ticket {
             ..self.pass.to_wire()
         };
         // Addresses repeat each other, and relayed ones are long.
-        let mut bytes = lz4_flex::compress(&wire.encode_to_vec());
-        bytes.extend(checksum(&bytes));
-        write!(f, "{PREFIX}{}", BASE32.encode(&bytes))
+        f.write_str(&Self::text_of(&lz4_flex::compress(&wire.encode_to_vec())))
     }
 }
 

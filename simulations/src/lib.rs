@@ -1,0 +1,12 @@
+//! comem's real core on a virtual network, clock and disk, and the fuzz targets.
+
+mod check;
+mod forge;
+pub mod fuzz;
+mod liar;
+mod model;
+pub mod scale;
+mod story;
+mod world;
+
+pub use story::{Failure, run};
