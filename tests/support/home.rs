@@ -15,6 +15,9 @@ use super::socket::{self, Response};
 use super::{Outcome, Running, Words, binary, column, eventually, files_under, retry, text};
 
 const LOG_LINES_SHOWN: usize = 25;
+/// The starts of variables that could lead a command to the real files of whoever runs the tests.
+const FOREIGN_VARIABLES: [&str; 8] =
+    ["COMEM_", "XDG_", "GIT_", "CLAUDE_", "CODEX_", "GEMINI_", "OPENCODE_", "OPENCLAW_"];
 
 /// One user's machine: a `HOME`, a comem home and a working folder. It acts as its person.
 ///
@@ -144,10 +147,7 @@ impl Agent {
         let Machine { home, user, offline } = &*self.machine;
         let mut command = Command::new(program);
         for (name, _) in std::env::vars_os() {
-            if ["COMEM_", "XDG_", "GIT_"]
-                .iter()
-                .any(|start| name.to_string_lossy().starts_with(start))
-            {
+            if FOREIGN_VARIABLES.iter().any(|start| name.to_string_lossy().starts_with(start)) {
                 command.env_remove(name);
             }
         }

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 
 use serde_json::Value;
 
@@ -122,11 +123,11 @@ impl Drop for Running {
 }
 
 /// Lines from a pipe or socket, each awaited with a deadline.
-pub struct Lines(std::sync::mpsc::Receiver<String>);
+pub struct Lines(Receiver<String>);
 
 impl Lines {
     pub fn of(source: impl std::io::Read + Send + 'static) -> Self {
-        let (sender, receiver) = std::sync::mpsc::channel();
+        let (sender, receiver) = channel();
         std::thread::spawn(move || {
             let lines = std::io::BufRead::lines(std::io::BufReader::new(source));
             lines.map_while(Result::ok).try_for_each(|line| sender.send(line))
@@ -137,6 +138,19 @@ impl Lines {
     #[track_caller]
     pub fn line(&self) -> String {
         self.0.recv_timeout(super::PATIENCE).expect("another line")
+    }
+
+    /// Every line until the other end closes.
+    #[track_caller]
+    pub fn rest(self) -> Vec<String> {
+        let mut lines = Vec::new();
+        loop {
+            match self.0.recv_timeout(super::PATIENCE) {
+                Ok(line) => lines.push(line),
+                Err(RecvTimeoutError::Disconnected) => return lines,
+                Err(RecvTimeoutError::Timeout) => panic!("still open after {lines:?}"),
+            }
+        }
     }
 
     #[track_caller]

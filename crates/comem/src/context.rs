@@ -87,4 +87,9 @@ impl Context {
         }
         Err(ApiError::failed("cancelled; nothing was changed"))
     }
+
+    /// As [`confirm`](Self::confirm), for a step that loses nothing: a script needs no `--yes` for it.
+    pub fn confirm_if_interactive(&self, question: &str) -> Result<(), ApiError> {
+        if ask::is_interactive() { self.confirm(question) } else { Ok(()) }
+    }
 }

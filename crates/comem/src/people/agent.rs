@@ -1,6 +1,7 @@
 //! `agent`: the programs that share this home.
 
 use clap::Subcommand;
+use comem_client::trust::{RemoveAgent, Retired};
 use comem_client::{AddAgent, Agent, AgentProfile, ListAgents, build};
 
 use crate::args;
@@ -36,6 +37,12 @@ Examples:
     /// List this home's agents
     #[command(alias = "ls", after_help = "Example:\n  comem agent list")]
     List,
+    /// Retire an agent; what it shared stays, credited to it
+    #[command(alias = "rm", after_help = "Example:\n  comem agent remove reviewer")]
+    Remove {
+        /// The agent's name
+        name: String,
+    },
 }
 
 pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
@@ -50,6 +57,10 @@ pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
             });
             context.show(&context.call(&request).await?, print_added)
         }
+        Command::Remove { name } => {
+            context.confirm_if_interactive(&format!("Retire {name}, and delete its key?"))?;
+            context.show(&context.call(&build!(RemoveAgent { name })).await?, print_retired)
+        }
         Command::List => {
             context.show(&context.call(&ListAgents::default()).await?, |agents| print_all(agents))
         }
@@ -62,6 +73,13 @@ fn print_added(agent: &Agent) {
         say!("  {}: {}", grant.team, words::rights(&grant.read, &grant.write));
     }
     note!("Act as it with `--agent {}`, or with COMEM_AGENT.", words::quoted(&agent.name));
+}
+
+fn print_retired(Retired { name, teams, private_file, .. }: &Retired) {
+    say!("Retired {name}; what it wrote stays in {}", words::list(teams));
+    if let Some(file) = private_file {
+        say!("Its private entries are in {file}, which `comem import` reads");
+    }
 }
 
 fn print_all(agents: &[Agent]) {

@@ -1,12 +1,16 @@
 //! `member`.
 
-use clap::{ArgGroup, Subcommand};
-use comem_client::{ListMembers, Member, SetMember, build};
+use std::path::PathBuf;
 
+use clap::{ArgGroup, Subcommand};
+use comem_client::trust::{ApplyMembers, RemoveMember, Removed};
+use comem_client::{ListMembers, Member, Operation, SetMember, build};
+
+use super::rights_file;
+use crate::args;
 use crate::context::Context;
 use crate::output::entry::short_id;
-use crate::output::{self, Style, Table, note, words};
-use crate::{args, ask};
+use crate::output::{self, Line, Style, Table, note, words};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -38,6 +42,27 @@ Examples:
         #[arg(long)]
         dry_run: bool,
     },
+    /// Take a member and its agents out of a team; what they wrote stays
+    #[command(alias = "rm", after_help = "Example:\n  comem member remove wu --team acme")]
+    Remove {
+        /// A name, sponsor/name or key
+        who: String,
+    },
+    /// Replace several members' rights from a YAML file
+    #[command(
+        after_help = "The file reads `agents: {wu: {read: ['*'], write: [deploy]}}`. Members that it does not
+list are untouched, and if one change is refused, none is made.
+
+Example:
+  comem member apply rights.yaml --team acme"
+    )]
+    Apply {
+        /// The file; - is stdin
+        file: PathBuf,
+        /// Only say what would change
+        #[arg(long)]
+        dry_run: bool,
+    },
 }
 
 pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
@@ -49,32 +74,68 @@ pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
             }),
         Command::Set { who, read, write, admin, dry_run } => {
             let (read, write) = (args::list(&read), args::list(&write));
-            let mut request = build!(SetMember { who, team, read, write, admin, dry_run: true });
-            let preview = context.call(&request).await?;
-            if dry_run {
-                note!("Nothing was changed. The rights would be:");
-                return context.show(&preview, |members| print_granted(members));
-            }
-            announce_restoring(&preview, context)?;
-            request.dry_run = false;
-            context.show(&context.call(&request).await?, |members| print_granted(members))
+            let request = build!(SetMember { who, team, read, write, admin });
+            grant(context, request, |request| request.dry_run = true, dry_run).await
+        }
+        Command::Apply { file, dry_run } => {
+            let request = build!(ApplyMembers { agents: rights_file::read(&file)?, team });
+            grant(context, request, |request| request.dry_run = true, dry_run).await
+        }
+        Command::Remove { who } => {
+            context.confirm_if_interactive(&format!(
+                "Remove {who}, and the agents that it sponsors?"
+            ))?;
+            context.show(&context.call(&build!(RemoveMember { who, team })).await?, |removed| {
+                print_removed(removed)
+            })
         }
     }
 }
 
-/// Granting a right again makes what its holder wrote meanwhile count, which nobody should meet unawares.
-fn announce_restoring(preview: &[Member], context: &Context) -> anyhow::Result<()> {
-    let restored: u64 = preview.iter().filter_map(|member| member.restored).sum();
-    if restored > 0 {
-        let records = words::count(restored, "held record", "held records");
-        let notice = format!("This makes {records} count again (see `comem audit --held`).");
-        if ask::is_interactive() {
-            context.confirm(&format!("{notice} Go on?"))?;
-        } else {
-            note!("{notice}");
-        }
+/// Previews first, since granting a right again makes what its holder wrote meanwhile count.
+async fn grant<Request>(
+    context: &Context,
+    request: Request,
+    make_dry: fn(&mut Request),
+    dry_run: bool,
+) -> anyhow::Result<()>
+where
+    Request: Operation<Output = Vec<Member>> + Clone,
+{
+    let mut preview = request.clone();
+    make_dry(&mut preview);
+    let preview = context.call(&preview).await?;
+    if dry_run {
+        note!("Nothing was changed. The rights would be:");
+        return context.show(&preview, |members| print_granted(members));
     }
-    Ok(())
+    if let restored @ 1.. = preview.iter().filter_map(|member| member.restored).sum::<u64>() {
+        let records = words::count(restored, "held record", "held records");
+        note!("This makes {records} count again; `comem audit --held` lists them.");
+        context.confirm_if_interactive("Go on?")?;
+    }
+    context.show(&context.call(&request).await?, |members| print_granted(members))
+}
+
+fn print_removed(removed: &[Removed]) {
+    for Removed { member, .. } in removed {
+        output::print(
+            Line::from("Removed ")
+                .with(Style::Bold, &member.name)
+                .then(format!(" from {}", member.team)),
+        );
+    }
+    let Some(Removed { kept, unreached, .. }) = removed.first() else { return };
+    note!(
+        "{} on counting; whatever comes later is held.",
+        words::count(*kept, "record goes", "records go")
+    );
+    if !unreached.is_empty() {
+        output::warn(format!(
+            "these members still serve it until they hear of this: {}",
+            words::list(unreached)
+        ));
+    }
 }
 
 fn print_granted(members: &[Member]) {

@@ -2,6 +2,7 @@
 
 mod agent;
 mod member;
+mod rights_file;
 mod team;
 mod topic;
 

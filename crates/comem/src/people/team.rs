@@ -1,6 +1,7 @@
 //! `team`.
 
 use clap::Subcommand;
+use comem_client::trust::LeaveTeam;
 use comem_client::{ApiError, CreateTeam, ListTeams, SetDefaultTeam, Team, build};
 
 use crate::context::Context;
@@ -23,6 +24,15 @@ pub enum Command {
         /// The team to choose
         name: Option<String>,
     },
+    /// Leave a team, with your agents; what you wrote and read stays
+    #[command(after_help = "Example:\n  comem team leave acme")]
+    Leave {
+        /// The team to leave
+        name: Option<String>,
+        /// Leave even if no other member has your latest writes
+        #[arg(long)]
+        force: bool,
+    },
 }
 
 pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
@@ -32,6 +42,12 @@ pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
             let name = words::quoted(&team.name);
             note!("Write to it with `--topic {name}/TOPIC`. Bring people in with `comem invite NAME --team {name}`.");
         }),
+        Command::Leave { name, force } => {
+            let unnamed = || ApiError::invalid("say which team to leave; `comem team list` lists them");
+            let name = name.or_else(|| context.team.clone()).ok_or_else(unnamed)?;
+            context.confirm_if_interactive(&format!("Leave {name}? Coming back takes a new invite."))?;
+            context.show(&context.call(&build!(LeaveTeam { name, force })).await?, |team| say!("Left {}", team.name))
+        }
         Command::List => context.show(&context.call(&ListTeams::default()).await?, |teams| print_all(teams)),
         Command::Default { name } => match name.or_else(|| context.team.clone()) {
             Some(name) => context.show(&context.call(&build!(SetDefaultTeam { name })).await?, |team| {
