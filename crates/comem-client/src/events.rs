@@ -31,7 +31,7 @@ pub enum EventKind {
     Added,
     /// It was deleted.
     Deleted,
-    /// It was purged or is held. Only its id, team and topic are given.
+    /// It was purged or is held. Only its id is given, and only to those who set no filter.
     Removed,
     /// It changed in any other way.
     #[default]

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::operation;
+use crate::{Done, operation};
 
 /// A roster and its topics.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -130,6 +130,15 @@ pub struct UseTopic {
     pub folder: String,
 }
 operation!(Put "/v1/bindings", UseTopic => Topic, socket_only);
+
+/// Undoes the binding of a folder, or else of its nearest bound parent.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ForgetTopic {
+    /// An absolute path.
+    pub folder: String,
+}
+operation!(Delete "/v1/bindings", ForgetTopic => Done, socket_only);
 
 /// An agent in a team.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

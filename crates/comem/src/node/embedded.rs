@@ -2,10 +2,11 @@
 
 use comem_client::{AgentDir, ApiError, Home};
 
-pub fn init(_home: &Home, _name: Option<&str>) -> Result<AgentDir, ApiError> {
-    Err(ApiError::failed("this build has no node"))
+pub fn init(home: &Home, name: Option<&str>) -> Result<AgentDir, ApiError> {
+    comem_node::create_home(home, name)
 }
 
-pub async fn run(_agent: AgentDir, _detached: bool) -> Result<(), ApiError> {
-    Err(ApiError::failed("this build has no node"))
+pub async fn run(agent: AgentDir, _detached: bool) -> Result<(), ApiError> {
+    let ended = tokio::task::spawn_blocking(|| comem_node::run(agent)).await;
+    ended.unwrap_or_else(|_| Err(comem_node::errors::bug()))
 }

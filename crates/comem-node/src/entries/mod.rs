@@ -1,0 +1,24 @@
+//! The routes that write and read entries.
+
+mod add;
+mod edit;
+mod put;
+mod read;
+
+pub use self::add::{add, add_many};
+pub use self::edit::edit;
+use crate::api::Api;
+
+pub(crate) fn routes(api: &mut Api) {
+    add::routes(api);
+    api.route(edit)
+        .route(edit::remove)
+        .route(edit::restore)
+        .read(edit::remove_many)
+        .route(edit::resolve);
+    api.read(read::list)
+        .read(read::get)
+        .read(read::get_by_key)
+        .read(read::conflicts)
+        .read(read::history);
+}

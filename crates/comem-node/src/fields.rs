@@ -1,0 +1,231 @@
+//! How an entry's fields are stored: the checks on the way in, and the defaults on the way out.
+//!
+//! A peer may have put any value in any field, so the readers here fall back on the default.
+
+use std::collections::BTreeSet;
+
+use comem_client::{ApiError, Fields, Kind};
+use comem_core::{Patch, Row, Time, Value, field, limits};
+use serde_json::Value as Json;
+
+use crate::errors::quoted;
+use crate::when;
+
+/// The fields that the core does not know, beside those of [`field`].
+pub mod name {
+    pub const TITLE: &str = "title";
+    pub const TYPE: &str = "type";
+    pub const IMPORTANCE: &str = "importance";
+    pub const PERSONA: &str = "persona";
+    pub const CATEGORY: &str = "category";
+    pub const SCENE: &str = "scene";
+    pub const ORIGIN_AUTHOR: &str = "meta/origin_author";
+}
+
+pub const MAX_TAGS: usize = 64;
+const DEFAULT_TYPE: &str = "fact";
+const DEFAULT_IMPORTANCE: u8 = 3;
+const DEFAULT_CONFIDENCE: f64 = 1.0;
+/// The default comes first.
+const PRIORITIES: [&str; 3] = ["P1", "P0", "P2"];
+/// The default comes first.
+const SOURCES: [&str; 2] = ["user-input", "agent-inferred"];
+
+/// Checks the fields given, and turns them into a patch for `old`, the entry as it is now.
+pub fn patch(fields: &Fields, old: Option<&Row>, now: Time) -> Result<Patch, ApiError> {
+    let mut patch = Patch::new();
+    let mut put = |name: &str, value: Option<Value>, default: Option<Value>| {
+        // Leaving a default unwritten keeps records small, and an import of an export unchanged.
+        let is_implied = value == default && old.is_none_or(|old| !old.fields.contains_key(name));
+        if !is_implied {
+            patch.fields.insert(name.to_owned(), value);
+        }
+    };
+    let filled = |text: &str| (!text.trim().is_empty()).then(|| Value::from(text));
+    let texts = [
+        (name::TITLE, &fields.title),
+        (name::PERSONA, &fields.persona),
+        (name::CATEGORY, &fields.category),
+        (name::SCENE, &fields.scene),
+    ];
+    for (name, text) in texts {
+        if let Some(text) = text {
+            put(name, filled(text), None);
+        }
+    }
+    if let Some(text) = &fields.type_ {
+        put(name::TYPE, filled(text), Some(DEFAULT_TYPE.into()));
+    }
+    for (name, text, choices) in [
+        (field::PRIORITY, &fields.priority, &PRIORITIES[..]),
+        (field::SOURCE, &fields.source, &SOURCES[..]),
+    ] {
+        if let Some(text) = text {
+            put(name, Some(choose(name, text, choices)?.into()), Some(choices[0].into()));
+        }
+    }
+    if let Some(confidence) = fields.confidence {
+        put(
+            field::CONFIDENCE,
+            Some(check_confidence(confidence)?.into()),
+            Some(DEFAULT_CONFIDENCE.into()),
+        );
+    }
+    if let Some(importance) = fields.importance {
+        let [given, default] =
+            [check_importance(importance)?, DEFAULT_IMPORTANCE].map(|it| i64::from(it).into());
+        put(name::IMPORTANCE, Some(given), Some(default));
+    }
+    if let Some(pinned) = fields.pinned {
+        put(field::PINNED, Some(pinned.into()), Some(false.into()));
+    }
+    if let Some(text) = fields.expires.as_deref().map(str::trim) {
+        let never = text.is_empty() || text.eq_ignore_ascii_case("never");
+        put(field::EXPIRES, if never { None } else { Some(when::future(text, now)?.into()) }, None);
+    }
+    for (key, value) in &fields.meta {
+        if key.is_empty() {
+            return Err(ApiError::invalid("a key in meta is empty; give it a name"));
+        }
+        put(&format!("{}{key}", field::META), from_json(value), None);
+    }
+    if let Some(tags) = &fields.tags {
+        let dropped = old.into_iter().flat_map(|old| old.under(field::TAG));
+        patch.fields.extend(dropped.map(|(tag, _)| (tag_field(tag), None)));
+        add_tags(&mut patch, tags)?;
+    }
+    Ok(patch)
+}
+
+pub fn add_tags(patch: &mut Patch, tags: &[String]) -> Result<(), ApiError> {
+    for tag in tags.iter().map(|tag| tag.trim()).filter(|tag| !tag.is_empty()) {
+        if tag.len() > limits::NAME {
+            let message = format!(
+                "the tag {} is over the limit of {} bytes; shorten it",
+                quoted(tag),
+                limits::NAME
+            );
+            return Err(ApiError::too_large(message));
+        }
+        patch.fields.insert(tag_field(tag), Some(true.into()));
+    }
+    Ok(())
+}
+
+/// Removes the tags in whatever letter case `old` has them.
+pub fn remove_tags(patch: &mut Patch, tags: &[String], old: &Row) {
+    let unwanted: BTreeSet<String> = tags.iter().map(|tag| tag.trim().to_lowercase()).collect();
+    let present = old.under(field::TAG).filter(|(tag, _)| unwanted.contains(&tag.to_lowercase()));
+    patch.fields.extend(present.map(|(tag, _)| (tag_field(tag), None)));
+}
+
+fn tag_field(tag: &str) -> String {
+    format!("{}{tag}", field::TAG)
+}
+
+fn choose(name: &str, text: &str, choices: &[&'static str]) -> Result<&'static str, ApiError> {
+    let text = Some(text.trim()).filter(|text| !text.is_empty()).unwrap_or(choices[0]);
+    choices.iter().copied().find(|choice| choice.eq_ignore_ascii_case(text)).ok_or_else(|| {
+        let mut choices = choices.to_vec();
+        choices.sort_unstable();
+        ApiError::invalid(format!(
+            "the {name} must be one of {}, not {}",
+            choices.join(", "),
+            quoted(text)
+        ))
+    })
+}
+
+pub fn check_importance(importance: u8) -> Result<u8, ApiError> {
+    let checked = Some(importance).filter(|importance| (1..=5).contains(importance));
+    checked.ok_or_else(|| {
+        ApiError::invalid(format!("the importance must be from 1 to 5, not {importance}"))
+    })
+}
+
+pub fn check_confidence(confidence: f64) -> Result<f64, ApiError> {
+    let checked = Some(confidence).filter(|confidence| (0.0..=1.0).contains(confidence));
+    checked.ok_or_else(|| {
+        ApiError::invalid(format!("the confidence must be from 0 to 1, not {confidence}"))
+    })
+}
+
+/// Stores a JSON value: a scalar as itself, and anything else as the bytes of its JSON. `null` is no value.
+pub fn from_json(json: &Json) -> Option<Value> {
+    Some(match json {
+        Json::Null => return None,
+        Json::String(text) => text.as_str().into(),
+        Json::Bool(flag) => (*flag).into(),
+        Json::Number(number) if number.is_i64() => number.as_i64()?.into(),
+        Json::Number(number) if number.is_f64() => number.as_f64()?.into(),
+        other => other.to_string().into_bytes().into(),
+    })
+}
+
+/// A stored value as the API shows the field `name`.
+pub fn to_json(name: &str, value: &Value) -> Json {
+    match value {
+        _ if [field::EXPIRES, field::CREATED, field::UPDATED].contains(&name)
+            && value.as_time().is_some() =>
+        {
+            value.as_time().map(|time| when::timestamp(time).to_string()).into()
+        }
+        Value::Text(text) => text.as_str().into(),
+        Value::Int(number) => (*number).into(),
+        Value::Float(number) => (*number).into(),
+        Value::Flag(flag) => (*flag).into(),
+        // Deeper nesting would make every answer that holds this entry unreadable to clients.
+        Value::Data(data) => (!crate::api::nests_too_deeply(data))
+            .then(|| serde_json::from_slice(data).ok())
+            .flatten()
+            .unwrap_or_else(|| String::from_utf8_lossy(data).into()),
+    }
+}
+
+pub fn kind(row: &Row) -> Kind {
+    match row.text(field::KIND) {
+        None | Some("memory") => Kind::Memory,
+        Some(field::DOCUMENT) => Kind::Document,
+        Some("task") => Kind::Task,
+        Some("decision") => Kind::Decision,
+        Some(_) => Kind::Other,
+    }
+}
+
+pub fn type_of(row: &Row) -> &str {
+    row.text(name::TYPE).unwrap_or(DEFAULT_TYPE)
+}
+
+pub fn importance(row: &Row) -> u8 {
+    let stored =
+        row.fields.get(name::IMPORTANCE).and_then(|value| u8::try_from(value.as_i64()?).ok());
+    stored.and_then(|stored| check_importance(stored).ok()).unwrap_or(DEFAULT_IMPORTANCE)
+}
+
+pub fn confidence(row: &Row) -> f64 {
+    row.fields
+        .get(field::CONFIDENCE)
+        .and_then(Value::as_f64)
+        .map_or(DEFAULT_CONFIDENCE, |it| it.clamp(0.0, 1.0))
+}
+
+pub fn priority(row: &Row) -> &str {
+    row.text(field::PRIORITY).filter(|text| PRIORITIES.contains(text)).unwrap_or(PRIORITIES[0])
+}
+
+pub fn source(row: &Row) -> &str {
+    row.text(field::SOURCE).filter(|text| SOURCES.contains(text)).unwrap_or(SOURCES[0])
+}
+
+pub fn tags(row: &Row) -> impl Iterator<Item = &str> {
+    row.under(field::TAG).map(|(tag, _)| tag)
+}
+
+pub fn expires(row: &Row) -> Option<Time> {
+    row.fields.get(field::EXPIRES)?.as_time()
+}
+
+/// Whether lists and searches show the row: it is neither deleted nor expired.
+pub fn is_live(row: &Row, now: Time) -> bool {
+    !row.is_deleted() && expires(row).is_none_or(|expires| now < expires)
+}

@@ -1,0 +1,156 @@
+//! The API on a TCP port, the `openclaw.memory.v1` routes, and `/metrics`.
+
+pub mod guard;
+mod metrics;
+mod websocket;
+
+use std::net::SocketAddr;
+use std::sync::{Arc, OnceLock};
+
+use axum::extract::Request;
+use axum::http::{HeaderValue, header};
+use axum::middleware::{Next, from_fn};
+use axum::response::Response;
+use comem_client::{AgentDir, ApiError, ErrorCode, Status, split_list};
+use tokio::net::TcpListener;
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio_rustls::rustls::{ServerConfig, crypto};
+use tower_http::compression::CompressionLayer;
+
+pub(crate) use self::metrics::notice;
+use crate::api::{self, Api};
+use crate::{Node, config};
+
+#[derive(Default)]
+pub struct State {
+    url: OnceLock<String>,
+    refusals: metrics::Refusals,
+}
+
+pub fn routes(api: &mut Api) {
+    metrics::routes(api);
+}
+
+/// Listens on `http.listen`, if that is set.
+pub async fn start(node: &Node) -> Result<(), ApiError> {
+    let dir = node.dir();
+    let Some(address) = config::value(dir, "http.listen")? else { return Ok(()) };
+    let tls = tls(dir)?;
+    let listener = TcpListener::bind(allowed_address(dir, &address, tls.is_some())?).await;
+    let listener = listener.map_err(|error| cannot_listen(&address, &error))?;
+    let bound = listener.local_addr().map_err(|error| cannot_listen(&address, &error))?;
+    let url = format!("{}://{bound}", if tls.is_some() { "https" } else { "http" });
+    tracing::info!(%url, "serving the API");
+    let _ = node.http().url.set(url);
+
+    let gate = Arc::new(Gate {
+        token: config::get(dir, config::TOKEN)?.value.ok_or_else(crate::errors::bug)?,
+        hosts: split_list(&config::value(dir, "http.hosts")?.unwrap_or_default()),
+    });
+    let router = api::router(node)
+        .layer(CompressionLayer::new())
+        .layer(from_fn(move |request: Request, next: Next| gate.clone().pass(request, next)));
+    tokio::spawn(api::server::serve_tcp(node.clone(), listener, router, tls));
+    Ok(())
+}
+
+pub fn fill_status(node: &Node, status: &mut Status) {
+    status.http = node.http().url.get().cloned();
+}
+
+struct Gate {
+    token: String,
+    hosts: Vec<String>,
+}
+
+impl Gate {
+    async fn pass(self: Arc<Self>, request: Request, next: Next) -> Response {
+        let checked = guard::check_site(&request, &self.hosts)
+            .and_then(|()| guard::check_token(&request, &self.token));
+        let mut response = match checked {
+            Ok(()) => next.run(request).await,
+            Err(error) => {
+                let ask = error.code == ErrorCode::Unauthorized;
+                let mut response = api::error_response(error);
+                if ask {
+                    response
+                        .headers_mut()
+                        .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+                }
+                response
+            }
+        };
+        response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
+        response
+            .headers_mut()
+            .insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+        response
+    }
+}
+
+/// Checks a new value of `http.listen` before it is stored.
+pub(crate) fn check_address(dir: &AgentDir, address: &str) -> Result<(), ApiError> {
+    let wanted = allowed_address(dir, address, tls(dir)?.is_some())?;
+    let present = config::value(dir, "http.listen")
+        .ok()
+        .flatten()
+        .and_then(|text| text.parse::<SocketAddr>().ok());
+    // The running node itself holds its present port.
+    if present.is_some_and(|present| present.port() == wanted.port()) {
+        return Ok(());
+    }
+    std::net::TcpListener::bind(wanted).map(drop).map_err(|error| cannot_listen(address, &error))
+}
+
+fn allowed_address(dir: &AgentDir, text: &str, encrypted: bool) -> Result<SocketAddr, ApiError> {
+    let address: SocketAddr =
+        text.parse().map_err(|error| ApiError::invalid(format!("http.listen: {error}")))?;
+    if address.ip().is_loopback()
+        || encrypted
+        || config::value(dir, "http.insecure")?.as_deref() == Some("true")
+    {
+        return Ok(address);
+    }
+    Err(ApiError::invalid(format!(
+        "{address} is beyond loopback, where the token and the memories would travel unencrypted; \
+         first set http.cert and http.key, or set http.insecure to true"
+    )))
+}
+
+fn cannot_listen(address: &str, error: &std::io::Error) -> ApiError {
+    ApiError::failed(format!(
+        "cannot listen on {address}: {error}; choose another with `comem config set http.listen`"
+    ))
+}
+
+/// TLS starts once both of its files are set, since they are set one at a time.
+fn tls(dir: &AgentDir) -> Result<Option<TlsAcceptor>, ApiError> {
+    let (Some(cert), Some(key)) =
+        (config::value(dir, "http.cert")?, config::value(dir, "http.key")?)
+    else {
+        return Ok(None);
+    };
+    let chain = CertificateDer::pem_file_iter(&cert)
+        .and_then(Iterator::collect::<Result<Vec<_>, _>>)
+        .map_err(|error| {
+            ApiError::invalid(format!("http.cert: {cert} is not a PEM certificate: {error}"))
+        })?;
+    let secret = PrivateKeyDer::from_pem_file(&key).map_err(|error| {
+        ApiError::invalid(format!("http.key: {key} is not a PEM private key: {error}"))
+    })?;
+    #[allow(
+        deprecated,
+        reason = "it lacks post-quantum key exchange, but is the provider that libp2p links"
+    )]
+    let provider = Arc::new(crypto::ring::default_provider());
+    let mut server = ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, secret))
+        .map_err(|error| {
+            ApiError::invalid(format!("http.cert and http.key cannot be used together: {error}"))
+        })?;
+    server.alpn_protocols = vec![b"http/1.1".to_vec()];
+    Ok(Some(TlsAcceptor::from(Arc::new(server))))
+}

@@ -1,0 +1,245 @@
+//! The handle through which every part of a node reaches the others.
+
+use std::fs::File;
+use std::os::unix::fs::MetadataExt;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::SystemTime;
+
+use comem_client::{AgentDir, ApiError};
+use comem_core::{AgentKey, Committed, Outbound, Replica, View};
+use tokio::runtime::Handle;
+use tokio::sync::{oneshot, watch};
+
+use crate::errors::{bug, stopping};
+use crate::slices::Slices;
+use crate::writer::{Job, Message};
+use crate::{Reader, Writer, config, home, private_files, when};
+
+type Sink = Box<dyn Fn(Outbound) + Send + Sync>;
+
+/// One agent's running node. Clones are cheap, and share it.
+#[derive(Clone)]
+pub struct Node(Arc<Shared>);
+
+struct Shared {
+    dir: AgentDir,
+    secret: [u8; 32],
+    key: AgentKey,
+    lock: &'static File,
+    runtime: Handle,
+    committed: comem_core::Reader,
+    jobs: mpsc::Sender<Message>,
+    outbound: OnceLock<Sink>,
+    changes: watch::Sender<()>,
+    rosters: watch::Sender<()>,
+    settings: watch::Sender<()>,
+    stop: watch::Sender<bool>,
+    minute_seen: AtomicU64,
+    slices: Slices,
+}
+
+impl Node {
+    pub(crate) fn new(
+        dir: AgentDir,
+        lock: &'static File,
+        replica: &Replica,
+        jobs: mpsc::Sender<Message>,
+    ) -> Result<Self, ApiError> {
+        Ok(Self(Arc::new(Shared {
+            secret: home::secret(&dir)?,
+            key: replica.view().me(),
+            dir,
+            lock,
+            runtime: Handle::current(),
+            committed: replica.reader(),
+            jobs,
+            outbound: OnceLock::new(),
+            changes: watch::Sender::default(),
+            rosters: watch::Sender::default(),
+            settings: watch::Sender::default(),
+            stop: watch::Sender::default(),
+            minute_seen: AtomicU64::default(),
+            slices: Slices::default(),
+        })))
+    }
+
+    pub fn dir(&self) -> &AgentDir {
+        &self.0.dir
+    }
+
+    pub fn key(&self) -> AgentKey {
+        self.0.key
+    }
+
+    pub fn secret(&self) -> [u8; 32] {
+        self.0.secret
+    }
+
+    pub(crate) fn slices(&self) -> &Slices {
+        &self.0.slices
+    }
+
+    /// What has been committed.
+    pub fn view(&self) -> View {
+        self.0.committed.view()
+    }
+
+    /// What has been committed, with the helpers that resolve names and present rows.
+    pub fn reader(&self) -> Reader<'_> {
+        Reader::new(self.view(), self.dir(), when::now())
+    }
+
+    /// A setting's value or default. One that cannot be read counts as unset; `status` reports it.
+    pub fn setting(&self, name: &str) -> Option<String> {
+        config::value(self.dir(), name).ok().flatten()
+    }
+
+    /// Runs `job` on the writer thread, and gives its result once what it wrote is durable.
+    ///
+    /// The job runs even if this future is dropped. What it wrote before returning an error stays written, so it should
+    /// check first. Every other write waits for it, so it should be short.
+    pub fn write<T, F>(
+        &self,
+        job: F,
+    ) -> impl Future<Output = Result<T, ApiError>> + Send + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&mut Writer<'_>) -> Result<T, ApiError> + Send + 'static,
+    {
+        let answer = self.enqueue(job);
+        async move { answer.await.unwrap_or_else(|_| Err(stopping())) }
+    }
+
+    /// [`write`](Self::write) for a thread that may block, other than the writer's own.
+    pub fn write_blocking<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut Writer<'_>) -> Result<T, ApiError> + Send + 'static,
+    ) -> Result<T, ApiError> {
+        self.enqueue(job).blocking_recv().unwrap_or_else(|_| Err(stopping()))
+    }
+
+    /// Queues `job` for the writer thread. The queue has no bound, so the caller must keep one.
+    pub fn submit(&self, job: impl FnOnce(&mut Writer<'_>) + Send + 'static) {
+        drop(self.enqueue(|writer| {
+            job(writer);
+            Ok(())
+        }));
+    }
+
+    fn enqueue<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(&mut Writer<'_>) -> Result<T, ApiError> + Send + 'static,
+    ) -> oneshot::Receiver<Result<T, ApiError>> {
+        let (reply, answer) = oneshot::channel();
+        // After the writer has stopped the job is dropped, which the receiver sees.
+        let _ = self.0.jobs.send(Message::Job(Job::new(job, reply)));
+        answer
+    }
+
+    /// Runs `work` on a thread that may block.
+    pub async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Node) -> Result<T, ApiError> + Send + 'static,
+    ) -> Result<T, ApiError> {
+        let node = self.clone();
+        finished(self.0.runtime.spawn_blocking(move || work(&node)).await)
+    }
+
+    /// Runs `work` to its end even if the caller is dropped, as a handler is when its client goes away.
+    pub async fn uncancelled<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T, ApiError>> + Send + 'static,
+    ) -> Result<T, ApiError> {
+        finished(self.0.runtime.spawn(work).await)
+    }
+
+    /// Runs a background job, which is dropped when the node stops. Any thread may call this.
+    pub fn spawn(&self, job: impl Future<Output = ()> + Send + 'static) {
+        let node = self.clone();
+        self.0.runtime.spawn(async move {
+            tokio::select! {
+                () = job => {}
+                () = node.stopped() => {}
+            }
+        });
+    }
+
+    /// Fires after each commit that changed an entry or a set. Subscribe first, then read.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.0.changes.subscribe()
+    }
+
+    /// Fires after each commit that changed a roster, or the list of teams.
+    pub fn rosters_changed(&self) -> watch::Receiver<()> {
+        self.0.rosters.subscribe()
+    }
+
+    /// Fires after a setting of this agent or of the person has changed.
+    pub fn settings_changed(&self) -> watch::Receiver<()> {
+        self.0.settings.subscribe()
+    }
+
+    pub(crate) fn note_settings_changed(&self) {
+        self.0.settings.send_replace(());
+    }
+
+    pub(crate) fn note_committed(&self, committed: &Committed) {
+        if !committed.teams.is_empty() {
+            self.0.rosters.send_replace(());
+        }
+        if !(committed.entries.is_empty()
+            && committed.sets.is_empty()
+            && committed.teams.is_empty())
+        {
+            self.0.changes.send_replace(());
+        }
+    }
+
+    /// Names where messages for peers go. The writer thread calls `sink`, so it must not block.
+    pub fn set_outbound(&self, sink: Sink) {
+        let _ = self.0.outbound.set(sink);
+    }
+
+    pub(crate) fn send(&self, message: Outbound) {
+        if let Some(sink) = self.0.outbound.get() {
+            sink(message);
+        }
+    }
+
+    pub(crate) fn note_request(&self) {
+        let minute = when::now().micros() / 60_000_000;
+        if self.0.minute_seen.swap(minute, Ordering::Relaxed) != minute
+            && let Ok(file) = private_files::open_lock(&home::seen_file(self.dir()))
+        {
+            let _ = file.set_modified(SystemTime::now());
+        }
+    }
+
+    /// False once the lock file has been deleted or replaced, after which another node could start.
+    pub(crate) fn holds_its_lock(&self) -> bool {
+        match (self.0.lock.metadata(), self.dir().lock_file().metadata()) {
+            (Ok(held), Ok(named)) => held.ino() == named.ino(),
+            (_, Err(error)) => error.kind() != std::io::ErrorKind::NotFound,
+            _ => true,
+        }
+    }
+
+    /// Asks the node to stop.
+    pub fn stop(&self) {
+        self.0.stop.send_replace(true);
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        *self.0.stop.borrow()
+    }
+
+    /// Returns once the node has been asked to stop.
+    pub async fn stopped(&self) {
+        let _ = self.0.stop.subscribe().wait_for(|stopped| *stopped).await;
+    }
+}
+
+fn finished<T>(joined: Result<Result<T, ApiError>, tokio::task::JoinError>) -> Result<T, ApiError> {
+    joined.unwrap_or_else(|error| Err(if error.is_panic() { bug() } else { stopping() }))
+}

@@ -1,0 +1,89 @@
+//! Rows and changes as the API shows them.
+
+use comem_client::{ApiError, Conflict, Entry, HistoryItem, build};
+use comem_core::{Edit, EntryId, Row, Value, field};
+
+use crate::fields::{self, name};
+use crate::{Place, Reader, when};
+
+impl Reader<'_> {
+    pub fn entry(&self, row: &Row) -> Result<Entry, ApiError> {
+        let text = |name: &str| row.text(name).map(str::to_owned);
+        let conflict = |conflict: &comem_core::Conflict| {
+            build!(Conflict {
+                field: conflict.field.clone(),
+                value: fields::to_json(&conflict.field, &conflict.value),
+                author: self.name_of(row.team, conflict.author),
+                time: when::timestamp(conflict.time),
+            })
+        };
+        Ok(build!(Entry {
+            id: row.id.to_string(),
+            key: text(field::KEY),
+            team: self.team_name(row.team).to_owned(),
+            topic: row.topic.to_string(),
+            kind: fields::kind(row),
+            content: row.content().to_owned(),
+            title: text(name::TITLE),
+            type_: fields::type_of(row).to_owned(),
+            tags: fields::tags(row).map(str::to_owned).collect(),
+            priority: fields::priority(row).to_owned(),
+            confidence: fields::confidence(row),
+            source: fields::source(row).to_owned(),
+            importance: fields::importance(row),
+            persona: text(name::PERSONA),
+            category: text(name::CATEGORY),
+            scene: text(name::SCENE),
+            pinned: row.flag(field::PINNED),
+            expires: fields::expires(row).map(when::timestamp),
+            links: self.links(row)?,
+            meta: row
+                .under(field::META)
+                .map(|(key, value)| (key.into(), fields::to_json(field::META, value)))
+                .collect(),
+            author: self.name_of(row.team, row.author),
+            author_key: row.author.to_string(),
+            created: when::timestamp(row.created),
+            updated: when::timestamp(row.updated),
+            deleted: row.is_deleted(),
+            conflicts: row.conflicts.iter().map(conflict).collect(),
+        }))
+    }
+
+    pub fn entries<'r>(
+        &self,
+        rows: impl IntoIterator<Item = &'r Row>,
+    ) -> Result<Vec<Entry>, ApiError> {
+        rows.into_iter().map(|row| self.entry(row)).collect()
+    }
+
+    /// One change of the entry `id`, which is in `place`.
+    pub fn history_item(&self, place: &Place, id: EntryId, edit: &Edit) -> HistoryItem {
+        let deleted =
+            edit.fields.iter().find(|(name, _)| name == field::DELETED).map(|(_, value)| value);
+        let action = match deleted {
+            _ if edit.is_first => "add",
+            Some(Some(Value::Flag(true))) => "delete",
+            Some(_) => "restore",
+            None => "edit",
+        };
+        let shown = |(name, value): &(String, Option<Value>)| {
+            (
+                name.clone(),
+                value.as_ref().map(|value| fields::to_json(name, value)).unwrap_or_default(),
+            )
+        };
+        build!(HistoryItem {
+            record: edit.record.to_string(),
+            author: self.name_of(place.team, edit.author),
+            author_key: edit.author.to_string(),
+            time: when::timestamp(edit.time),
+            entry: Some(id.to_string()),
+            action: action.into(),
+            team: self.team_name(place.team).to_owned(),
+            topic: Some(place.topic.to_string()),
+            fields: edit.fields.iter().map(shown).collect(),
+            held: !edit.counts,
+        })
+    }
+}

@@ -1,0 +1,62 @@
+//! Files that only their owner can read, and that are never seen half written.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::Path;
+
+use comem_client::ApiError;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// Makes a folder, and any missing parents, with mode 0700.
+pub fn create_dir(folder: &Path) -> Result<(), ApiError> {
+    let created = fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
+    created.map_err(|error| ApiError::io("create", folder, error))
+}
+
+/// Replaces a file durably and atomically, with mode 0600.
+pub fn write(file: &Path, bytes: &[u8]) -> Result<(), ApiError> {
+    let folder = file.parent().unwrap_or(Path::new("."));
+    let attempt = || -> std::io::Result<()> {
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        draft.write_all(bytes)?;
+        draft.as_file().sync_all()?;
+        draft.persist(file)?;
+        File::open(folder)?.sync_all()
+    };
+    attempt().map_err(|error| ApiError::io("write", file, error))
+}
+
+pub fn write_json(file: &Path, value: &impl Serialize) -> Result<(), ApiError> {
+    let mut json =
+        serde_json::to_vec_pretty(value).map_err(|error| ApiError::io("write", file, error))?;
+    json.push(b'\n');
+    write(file, &json)
+}
+
+/// Reads a JSON file; a missing one gives the default.
+pub fn read_json<T: DeserializeOwned + Default>(file: &Path) -> Result<T, ApiError> {
+    match fs::read(file) {
+        Ok(bytes) => serde_json::from_slice(&bytes).map_err(|error| {
+            ApiError::io("read", file, format!("{error}; correct or delete the file"))
+        }),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(T::default()),
+        Err(error) => Err(ApiError::io("read", file, error)),
+    }
+}
+
+/// Opens a file to take a lock on, without emptying it.
+pub fn open_lock(file: &Path) -> Result<File, ApiError> {
+    let opened =
+        File::options().read(true).write(true).create(true).truncate(false).mode(0o600).open(file);
+    opened.map_err(|error| ApiError::io("open", file, error))
+}
+
+/// Waits until no other thread or process changes the home's shared files, until the result is dropped.
+pub fn lock_home(home: &comem_client::Home) -> Result<File, ApiError> {
+    let path = home.path().join("home.lock");
+    let file = open_lock(&path)?;
+    file.lock().map_err(|error| ApiError::io("lock", &path, error))?;
+    Ok(file)
+}

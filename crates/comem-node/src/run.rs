@@ -1,0 +1,111 @@
+//! A node's life, from taking the lock to the last commit.
+
+use std::fs::File;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use comem_client::{AgentDir, ApiError};
+use comem_core::{Replica, Syncer, TeamKind};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::api::server;
+use crate::errors::OrApiError;
+use crate::writer::{Message, WriterThread};
+use crate::{Node, PERSONAL, PRIVATE, config, home, logging, slices, sponsoring, trust, when};
+
+const MAX_WORKERS: usize = 4;
+const MAX_BLOCKING_THREADS: usize = 32;
+/// How long a background job that cannot be interrupted may delay the exit.
+const LAST_JOBS: Duration = Duration::from_secs(1);
+
+/// Runs an agent's node until it is told to stop, by a request or a signal. The process should then exit, which is
+/// what frees the agent's lock.
+///
+/// The error's code is `Conflict` if another node holds that lock.
+pub fn run(dir: AgentDir) -> Result<(), ApiError> {
+    // The store's own lock is freed by threads that cannot be waited for, so this one must outlast them all.
+    let lock: &'static File = Box::leak(Box::new(home::lock(&dir)?));
+    config::list(&dir)?;
+    logging::start(&dir, config::value(&dir, "log")?.as_deref())?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(
+            std::thread::available_parallelism()
+                .map_or(2, |cores| cores.get().clamp(2, MAX_WORKERS)),
+        )
+        .max_blocking_threads(MAX_BLOCKING_THREADS)
+        .enable_all()
+        .build()
+        .map_err(cannot_start)?;
+    let outcome = open_replica(&dir).and_then(|replica| runtime.block_on(live(dir, lock, replica)));
+    match &outcome {
+        Ok(()) => tracing::info!("stopped"),
+        Err(error) => tracing::error!(%error, "cannot start"),
+    }
+    runtime.shutdown_timeout(LAST_JOBS);
+    outcome
+}
+
+/// Opens the store, and founds the built-in teams that it lacks. The person's `personal` is the other agents' too.
+fn open_replica(dir: &AgentDir) -> Result<Replica, ApiError> {
+    let store = Arc::new(trust::open_store(dir)?);
+    let mut replica = Replica::open(store, home::identity(dir)?, home::sponsor(dir)?).api()?;
+    let personal = dir.is_person().then_some((PERSONAL, TeamKind::Personal));
+    for (name, kind) in [(PRIVATE, TeamKind::Private)].into_iter().chain(personal) {
+        if replica.view().team_named(name).is_none() {
+            replica
+                .create_team(when::now(), name, kind, dir.name(), crate::random_bytes()?)
+                .api()?;
+        }
+    }
+    replica.commit().api()?;
+    Ok(replica)
+}
+
+async fn live(dir: AgentDir, lock: &'static File, replica: Replica) -> Result<(), ApiError> {
+    let (jobs, queue) = mpsc::channel();
+    let node = Node::new(dir, lock, &replica, jobs.clone())?;
+    let thread = WriterThread { node: node.clone(), replica, syncer: Syncer::new(), queue };
+    let (runtime, stopper) = (tokio::runtime::Handle::current(), StopOnDrop(node.clone()));
+    let writer = std::thread::Builder::new().name("writer".into()).spawn(move || {
+        let (_runtime, _stopper) = (runtime.enter(), stopper);
+        thread.run();
+    });
+    let writer = writer.map_err(cannot_start)?;
+
+    let outcome = serve(&node).await;
+    node.stop();
+    if node.holds_its_lock() {
+        slices::stop(&node).await;
+    }
+    let _ = jobs.send(Message::Stop);
+    writer.join().map_err(|_| crate::errors::bug()).and(outcome)
+}
+
+/// A node without its writer must exit, so that the next command starts a sound one.
+struct StopOnDrop(Node);
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        self.0.stop();
+    }
+}
+
+async fn serve(node: &Node) -> Result<(), ApiError> {
+    for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+        let (mut signals, stopper) = (signal(kind).map_err(cannot_start)?, node.clone());
+        node.spawn(async move {
+            signals.recv().await;
+            stopper.stop();
+        });
+    }
+    sponsoring::start(node).await;
+    slices::start(node).await?;
+    let listener = server::bind_socket(node.dir())?;
+    tracing::info!(version = comem_client::VERSION, key = %node.key(), pid = std::process::id(), "started");
+    server::serve_socket(node, listener).await;
+    Ok(())
+}
+
+fn cannot_start(error: std::io::Error) -> ApiError {
+    ApiError::failed(format!("the system refuses the node a thread or a file: {error}"))
+}

@@ -1,0 +1,263 @@
+//! The home's other agents, which the person sponsors.
+
+mod handover;
+
+use std::collections::BTreeMap;
+
+use comem_client::{AddAgent, Agent, AgentDir, ApiError, ListAgents, build};
+use comem_core::{AgentKey, Grant, Identity, Rank, Rights, TeamId, TeamKind};
+use jiff::Timestamp;
+use tokio::sync::Mutex;
+
+pub(crate) use self::handover::reload_agents;
+use crate::api::Api;
+use crate::errors::{OrApiError, quoted};
+use crate::home::{self, Card};
+use crate::{Node, PERSONAL, Reader, members};
+
+/// Team id to the keys of the only agents that go into that team.
+const CHOSEN: &str = "sponsoring/chosen";
+
+#[derive(Default)]
+pub struct State {
+    /// Held while agents are added or brought into teams.
+    turn: Mutex<()>,
+}
+
+pub(crate) fn routes(api: &mut Api) {
+    api.route(|node: Node, request: AddAgent| async move {
+        node.uncancelled(add(node.clone(), request)).await
+    });
+    api.read(list).route(handover::reload);
+}
+
+pub(crate) async fn start(node: &Node) {
+    if !node.dir().is_person() {
+        if let Err(error) = handover::take(node).await {
+            tracing::warn!(%error, "cannot take the rosters that the person handed over");
+        }
+        return;
+    }
+    let (person, mut rosters) = (node.clone(), node.rosters_changed());
+    node.spawn(async move {
+        loop {
+            if let Err(error) = settle(&person).await {
+                tracing::warn!(%error, "cannot bring the home's agents into its teams");
+            }
+            if rosters.changed().await.is_err() {
+                return;
+            }
+        }
+    });
+}
+
+/// An agent of this home other than the person.
+struct Sponsored {
+    dir: AgentDir,
+    identity: Identity,
+    card: Card,
+}
+
+/// Skips an agent whose files are damaged, so that it does not hold up the others.
+fn sponsored(node: &Node) -> Result<Vec<Sponsored>, ApiError> {
+    let read = |dir: AgentDir| {
+        Some(Sponsored { identity: home::identity(&dir).ok()?, card: Card::read(&dir).ok()?, dir })
+    };
+    Ok(node
+        .dir()
+        .home()
+        .agents()?
+        .into_iter()
+        .filter(|dir| !dir.is_person())
+        .filter_map(read)
+        .collect())
+}
+
+fn grant(name: &str, agent: &Identity, sponsor: AgentKey, rights: Rights) -> Grant {
+    Grant {
+        consent: Some(agent.consent(sponsor)),
+        ..Grant::new(name, Rank::Sponsored(sponsor), rights)
+    }
+}
+
+/// Says which agents go into a team that is about to be joined: these, or with `None` all that follow the person.
+pub async fn choose_agents(
+    node: &Node,
+    team: TeamId,
+    names: Option<&[String]>,
+) -> Result<(), ApiError> {
+    let key = |name: &String| Ok(home::identity(&node.dir().home().agent(Some(name))?)?.key().0);
+    let keys = names
+        .map(|names| names.iter().map(key).collect::<Result<Vec<_>, ApiError>>())
+        .transpose()?;
+    node.write(move |writer| {
+        writer.replica.set_local(CHOSEN, &team.0, keys.map(|keys| keys.concat()));
+        Ok(())
+    })
+    .await
+}
+
+/// Brings the agents into the teams that they belong in, and tells their nodes of changes to their rights.
+///
+/// This happens by itself soon after a roster changes. Awaiting it means that an agent's next command sees the change.
+pub async fn settle(node: &Node) -> Result<(), ApiError> {
+    let _turn = node.sponsoring().turn.lock().await;
+    settle_in_turn(node).await
+}
+
+async fn settle_in_turn(node: &Node) -> Result<(), ApiError> {
+    if !node.dir().is_person() {
+        return Ok(());
+    }
+    let told = node
+        .blocking(|node| {
+            let agents = sponsored(node)?;
+            for agent in &agents {
+                bring_in(node, agent)?;
+            }
+            handover::give(node, agents)
+        })
+        .await?;
+    handover::ask_to_reload(told).await;
+    Ok(())
+}
+
+fn bring_in(node: &Node, agent: &Sponsored) -> Result<(), ApiError> {
+    let (view, key) = (node.view(), agent.identity.key());
+    let at_home = view.team_named(PERSONAL).and_then(|team| team.roster.member(key));
+    if at_home.is_some_and(|member| !member.is_active()) {
+        return Ok(());
+    }
+    // A team that has ever named the agent is left alone, so that neither a narrowing nor a removal is undone.
+    let is_open = |team: &&comem_core::Team| {
+        let may_sponsor =
+            view.membership(team.id).is_some_and(|me| me.is_active() && me.rank >= Rank::Member);
+        team.kind != TeamKind::Private && may_sponsor && team.roster.member(key).is_none()
+    };
+    for team in view.teams().filter(is_open) {
+        let chosen = view.local(CHOSEN, &team.id.0).api()?;
+        let rights = match chosen
+            .map_or(agent.card.follows, |keys| keys.chunks(key.0.len()).any(|it| it == key.0))
+        {
+            true => Rights::all(),
+            // Every agent is in `personal`, through which its node meets the person's.
+            false if team.name == PERSONAL => Rights::default(),
+            false => continue,
+        };
+        let (team, grant) = (team.id, grant(agent.dir.name(), &agent.identity, node.key(), rights));
+        node.write_blocking(move |writer| {
+            writer.replica.set_rights(writer.now, team, key, Some(grant)).api()
+        })?;
+    }
+    Ok(())
+}
+
+/// Keeps an agent whose rights were set by hand out of teams that come later. Any other key is passed over.
+pub fn stop_following(node: &Node, key: AgentKey) -> Result<(), ApiError> {
+    let own = sponsored(node)?
+        .into_iter()
+        .find(|agent| agent.card.follows && agent.identity.key() == key);
+    match own.filter(|_| node.dir().is_person()) {
+        Some(agent) => Card { follows: false, ..agent.card }.write(&agent.dir),
+        None => Ok(()),
+    }
+}
+
+async fn add(node: Node, request: AddAgent) -> Result<Agent, ApiError> {
+    if !node.dir().is_person() {
+        return Err(ApiError::forbidden("only the person adds agents; run this without --agent"));
+    }
+    let _turn = node.sponsoring().turn.lock().await;
+    let dir = node.blocking(|node| create(node, request)).await?;
+    settle_in_turn(&node).await?;
+    present(&node.reader(), &dir)
+}
+
+fn create(node: &Node, request: AddAgent) -> Result<AgentDir, ApiError> {
+    let (home, name) = (node.dir().home(), home::agent_name(&request.name)?);
+    if let Ok(dir) = home.agent(Some(&name)) {
+        if !request.exist_ok || dir.is_person() {
+            let hint = "choose another name, or change its rights with `comem member set`";
+            return Err(ApiError::conflict(format!(
+                "this home already has an agent {}; {hint}",
+                quoted(&name)
+            )));
+        }
+        Card { profile: request.profile, ..Card::read(&dir)? }.write(&dir)?;
+        return Ok(dir);
+    }
+    let secret = crate::random_bytes()?;
+    let identity = Identity::from_secret(secret);
+    let key = identity.key();
+    let grants: Vec<(TeamId, Grant)> = rights_by_team(&node.reader(), &request)?
+        .into_iter()
+        .map(|(team, rights)| (team, grant(&name, &identity, node.key(), rights)))
+        .collect();
+    let previewed = grants.clone();
+    node.write_blocking(move |writer| {
+        let preview = |(team, grant)| {
+            writer.replica.preview_rights(writer.now, team, key, Some(grant)).map(drop)
+        };
+        previewed.into_iter().try_for_each(preview).api()
+    })?;
+    let follows = request.read.is_none() && request.write.is_none();
+    home::create_agent(
+        home,
+        &name,
+        &secret,
+        &Card { joined: Timestamp::now(), follows, profile: request.profile },
+    )?;
+    node.write_blocking(move |writer| {
+        let give =
+            |(team, grant)| writer.replica.set_rights(writer.now, team, key, Some(grant)).map(drop);
+        grants.into_iter().try_for_each(give).api()
+    })?;
+    home.agent(Some(&name))
+}
+
+fn rights_by_team(
+    reader: &Reader,
+    request: &AddAgent,
+) -> Result<BTreeMap<TeamId, Rights>, ApiError> {
+    let mut by_team: BTreeMap<TeamId, Rights> = BTreeMap::new();
+    for (texts, writes) in [(&request.read, false), (&request.write, true)] {
+        for text in texts.iter().flatten() {
+            let named = text.split_once('/').map(|(team, _)| team).or(request.team.as_deref());
+            let team =
+                named.map_or_else(|| reader.default_team(), |name| reader.find_team(name))?;
+            let patterns = members::rights(reader, team, std::slice::from_ref(text), &[])?.read;
+            let rights = by_team.entry(team.id).or_default();
+            if writes { &mut rights.write } else { &mut rights.read }.extend(patterns);
+        }
+    }
+    Ok(by_team)
+}
+
+fn list(node: &Node, _: ListAgents) -> Result<Vec<Agent>, ApiError> {
+    let reader = node.reader();
+    node.dir().home().agents()?.iter().map(|dir| present(&reader, dir)).collect()
+}
+
+pub fn present(reader: &Reader, dir: &AgentDir) -> Result<Agent, ApiError> {
+    let (key, card) = (home::identity(dir)?.key(), Card::read(dir)?);
+    let grant = |team: &comem_core::Team| {
+        let member = team
+            .roster
+            .member(key)
+            .filter(|member| member.is_active() && team.kind != TeamKind::Private)?;
+        let [read, write] = members::patterns(&member.rights);
+        Some(build!(comem_client::Grant { team: team.name.clone(), read, write }))
+    };
+    let seen = home::seen_file(dir).metadata().and_then(|file| file.modified()).ok();
+    Ok(build!(Agent {
+        name: dir.name().to_owned(),
+        key: key.to_string(),
+        person: dir.is_person(),
+        running: home::is_running(dir),
+        follows: card.follows,
+        rights: reader.find_teams(None)?.into_iter().filter_map(grant).collect(),
+        profile: card.profile,
+        joined: card.joined,
+        last_seen: seen.and_then(|seen| Timestamp::try_from(seen).ok()),
+    }))
+}

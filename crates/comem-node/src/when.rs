@@ -1,0 +1,136 @@
+//! The clock, and times as people type them: RFC 3339, a local date or date and time, or a duration.
+
+use comem_client::ApiError;
+use comem_core::Time;
+use jiff::civil::{Date, DateTime};
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp, ZonedDateTime};
+
+use crate::errors::quoted;
+
+pub fn now() -> Time {
+    time(Timestamp::now())
+}
+
+/// The nearest time that a record can hold.
+pub fn time(timestamp: Timestamp) -> Time {
+    Time::from_micros(timestamp.as_microsecond().try_into().unwrap_or(0))
+}
+
+pub fn timestamp(time: Time) -> Timestamp {
+    i64::try_from(time.micros())
+        .ok()
+        .and_then(|micros| Timestamp::from_microsecond(micros).ok())
+        .unwrap_or_default()
+}
+
+/// A duration counts back, and a date means its start. For `since` and `created`.
+pub fn past(text: &str, now: Time) -> Result<Time, ApiError> {
+    parse(text, &local(now), Direction::Back, DayEdge::Start)
+}
+
+/// A duration counts back, and a date means its last moment. For `until`.
+pub fn until(text: &str, now: Time) -> Result<Time, ApiError> {
+    parse(text, &local(now), Direction::Back, DayEdge::End)
+}
+
+/// A duration counts forward, and a date means its last moment. For deadlines and expiry.
+pub fn future(text: &str, now: Time) -> Result<Time, ApiError> {
+    parse(text, &local(now), Direction::Forward, DayEdge::End)
+}
+
+/// A duration such as `30s`, `1h30m` or `7d`.
+pub fn span(text: &str) -> Option<Span> {
+    text.trim().parse::<Span>().ok().filter(|span| !span.is_negative())
+}
+
+enum Direction {
+    Back,
+    Forward,
+}
+
+enum DayEdge {
+    Start,
+    End,
+}
+
+fn local(now: Time) -> ZonedDateTime {
+    timestamp(now).to_zoned_datetime(TimeZone::system())
+}
+
+fn parse(
+    text: &str,
+    now: &ZonedDateTime,
+    direction: Direction,
+    edge: DayEdge,
+) -> Result<Time, ApiError> {
+    let text = text.trim();
+    let zone = now.time_zone();
+    let moment = if let Ok(timestamp) = text.parse::<Timestamp>() {
+        Ok(timestamp)
+    } else if text == "now" {
+        Ok(now.timestamp())
+    } else if let Some(date) = date(text, now.date()) {
+        match edge {
+            DayEdge::Start => date.to_zoned_datetime(zone.clone()),
+            DayEdge::End => date.to_zoned_datetime(zone.clone()).and_then(|day| day.end_of_day()),
+        }
+        .map(|moment| moment.timestamp())
+    } else if let Ok(civil) = text.parse::<DateTime>() {
+        zone.to_timestamp(civil)
+    } else if let Some(span) = span(text) {
+        match direction {
+            Direction::Back => now.checked_sub(span),
+            Direction::Forward => now.checked_add(span),
+        }
+        .map(|moment| moment.timestamp())
+    } else {
+        return Err(ApiError::invalid(format!(
+            "{} is not a real time; write it like 2026-03-01, 2026-03-01T08:00:00Z, 90m or 7d",
+            quoted(text)
+        )));
+    };
+    moment.map(time).map_err(|_| {
+        ApiError::invalid(format!("{} is too far away; give a nearer time", quoted(text)))
+    })
+}
+
+fn date(text: &str, today: Date) -> Option<Date> {
+    match text {
+        "today" => Some(today),
+        "yesterday" => today.yesterday().ok(),
+        "tomorrow" => today.tomorrow().ok(),
+        // The parser would also take a date and time, and drop the time.
+        _ => text.parse().ok().filter(|_| !text.contains(['T', 't', ' '])),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str, direction: Direction, edge: DayEdge) -> Option<String> {
+        let now = "2026-03-10T12:00:00Z"
+            .parse::<Timestamp>()
+            .unwrap()
+            .to_zoned_datetime(TimeZone::fixed(jiff::tz::offset(8)));
+        parse(text, &now, direction, edge).ok().map(|time| timestamp(time).to_string())
+    }
+
+    #[test]
+    fn dates_are_local_and_durations_have_a_direction() {
+        let back = |text| read(text, Direction::Back, DayEdge::Start);
+        assert_eq!(back("2026-03-01").unwrap(), "2026-02-28T16:00:00Z");
+        assert_eq!(back("2026-03-01 09:30").unwrap(), "2026-03-01T01:30:00Z");
+        assert_eq!(back("2026-03-01T08:00:00+01:00").unwrap(), "2026-03-01T07:00:00Z");
+        assert_eq!(back("90m").unwrap(), "2026-03-10T10:30:00Z");
+        assert_eq!(read("7d", Direction::Forward, DayEdge::End).unwrap(), "2026-03-17T12:00:00Z");
+        assert_eq!(
+            read("2026-03-01", Direction::Back, DayEdge::End).unwrap(),
+            "2026-03-01T15:59:59.999999Z"
+        );
+        for impossible in ["", "2026-02-30", "2026-13-01", "-7d", "7", "19998y", "soon"] {
+            assert_eq!(back(impossible), None, "{impossible}");
+        }
+    }
+}
