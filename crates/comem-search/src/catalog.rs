@@ -30,6 +30,8 @@ pub(crate) struct Traits {
     pub stamp: Stamp,
     pub length: u16,
     pub importance: u8,
+    /// In tenths.
+    pub weight: u8,
     /// In hundredths.
     pub confidence: u8,
     pub shared: bool,
@@ -183,16 +185,9 @@ pub(crate) fn pack(identity: &Identity, traits: &Traits) -> [u64; COLUMNS] {
     let id = u128::from_le_bytes(identity.id.0);
     let [s0, s1, s2, s3] = identity.sketch.0;
     let [short, long] = traits.length.to_le_bytes();
-    let small = [
-        short,
-        long,
-        traits.importance,
-        traits.confidence,
-        traits.shared.into(),
-        traits.asks.into(),
-        traits.ends_asking.into(),
-        traits.tells_time.into(),
-    ];
+    let flags = [traits.shared, traits.asks, traits.ends_asking, traits.tells_time];
+    let flags = flags.iter().rev().fold(0, |bits, &flag| bits << 1 | u8::from(flag));
+    let small = [short, long, traits.importance, traits.weight, traits.confidence, flags, 0, 0];
     [
         traits.stamp.into(),
         id as u64,
@@ -217,8 +212,8 @@ pub(crate) fn unpack_id(low: u64, high: u64) -> Id {
 pub(crate) fn unpack(columns: [u64; COLUMNS]) -> (Identity, Traits) {
     let [stamp, low, high, topic, written, fingerprint, s0, s1, s2, s3, created, expires, small] =
         columns;
-    let [short, long, importance, confidence, shared, asks, ends_asking, tells_time] =
-        small.to_le_bytes();
+    let [short, long, importance, weight, confidence, flags, ..] = small.to_le_bytes();
+    let [shared, asks, ends_asking, tells_time] = std::array::from_fn(|bit| flags >> bit & 1 == 1);
     let identity = Identity {
         id: unpack_id(low, high),
         topic,
@@ -232,11 +227,12 @@ pub(crate) fn unpack(columns: [u64; COLUMNS]) -> (Identity, Traits) {
         stamp: stamp as Stamp,
         length: u16::from_le_bytes([short, long]),
         importance,
+        weight,
         confidence,
-        shared: shared != 0,
-        asks: asks != 0,
-        ends_asking: ends_asking != 0,
-        tells_time: tells_time != 0,
+        shared,
+        asks,
+        ends_asking,
+        tells_time,
     };
     (identity, traits)
 }

@@ -53,6 +53,8 @@ pub struct Document {
     pub expires: Option<Micros>,
     /// From 1 to 5.
     pub importance: u8,
+    /// The importance as adjusted by use, from 1 to 5. Filters use `importance`, and ranking this.
+    pub weight: f32,
     /// From 0 to 1.
     pub confidence: f32,
     pub shared: bool,
@@ -128,6 +130,7 @@ impl Document {
                 expires: self.expires.unwrap_or(Micros::MAX),
                 length: u16::try_from(length).unwrap_or(u16::MAX),
                 importance: self.importance,
+                weight: (self.weight.clamp(1.0, 5.0) * 10.0).round() as u8,
                 confidence: (self.confidence.clamp(0.0, 1.0) * 100.0).round() as u8,
                 shared: self.shared,
                 asks: self.text.contains(['?', '？']),

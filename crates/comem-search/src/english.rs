@@ -95,3 +95,17 @@ pub(crate) fn stem(mut word: String) -> String {
     });
     stemmed.unwrap_or(word)
 }
+
+/// The stems of what a word may become when its suffix has been typed: `stagin` is no prefix of
+/// `stage`, but `staging` stems to it.
+pub(crate) fn stems_once_finished(start: &str) -> Vec<String> {
+    const SUFFIXES: [&str; 9] = ["ing", "ed", "y", "ation", "ion", "ment", "ness", "able", "ive"];
+    let rests = SUFFIXES.iter().flat_map(|suffix| {
+        let begun = (0..suffix.len()).filter(move |&typed| start.ends_with(&suffix[..typed]));
+        begun.map(move |typed| &suffix[typed..])
+    });
+    let mut stems: Vec<String> = rests.map(|rest| stem(format!("{start}{rest}"))).collect();
+    stems.sort_unstable();
+    stems.dedup();
+    stems
+}

@@ -16,6 +16,7 @@ const B: f32 = 0.5;
 /// Shorter words are the start of too many unrelated ones.
 const MIN_PREFIX_LETTERS: usize = 4;
 const MAX_COMPLETIONS: usize = 8;
+const MAX_UNFINISHED_COMPLETIONS: usize = 48;
 /// `postgres` finds `postgresql`.
 const COMPLETION_WEIGHT: f32 = 0.6;
 /// `configuration` favours an entry that says `config`, but does not list it for that alone.
@@ -160,14 +161,23 @@ impl<'a> Scope<'a> {
         request: &Request<'_>,
     ) -> Result<Vec<(String, f32, f32)>, Error> {
         let mut words = Vec::new();
-        if term.term.len() >= MIN_PREFIX_LETTERS {
+        if term.unfinished {
+            let longer = self.state.completions(&term.term, MAX_UNFINISHED_COMPLETIONS)?;
+            let stems = english::stems_once_finished(&term.word);
+            words.extend(
+                longer
+                    .into_iter()
+                    .chain(stems)
+                    .map(|word| (word, COMPLETION_WEIGHT, term.evidence)),
+            );
+        } else if term.term.len() >= MIN_PREFIX_LETTERS {
             let longer = self.state.completions(&term.term, MAX_COMPLETIONS)?;
             words.extend(longer.into_iter().map(|word| (word, COMPLETION_WEIGHT, 1.0)));
             let shorter =
                 (MIN_PREFIX_LETTERS..term.term.len()).rev().map(|end| term.term[..end].to_owned());
             words.extend(shorter.map(|word| (word, ABBREVIATION_WEIGHT, ABBREVIATION_EVIDENCE)));
         }
-        if let Some(model) = request.model.filter(|_| unknown) {
+        if let Some(model) = request.model.filter(|_| unknown && !term.unfinished) {
             let related = model.nearest(&term.word).into_iter();
             words.extend(related.map(|(word, cosine)| (word, cosine * cosine, 1.0)));
         }

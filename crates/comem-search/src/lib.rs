@@ -32,7 +32,7 @@ pub use index::{Error, Index};
 pub use model::{Model, ModelError};
 pub use query::{MAX_QUERY_BYTES, Query, QueryError};
 pub use rank::{Explanation, Hit, Request};
-pub use similar::{Similar, likeness};
+pub use similar::Similar;
 pub use snippet::{Fragment, snippet};
 
 /// Gives the text of a document (title, content and keywords), or `None` if it has gone.

@@ -49,12 +49,15 @@ pub(crate) struct QueryTerm {
     /// An entry is listed once the terms that it holds add up to 1. So a word is enough alone,
     /// while `ERR_CONN_RESET` does not bring up everything that says `err`.
     pub evidence: f32,
+    /// Its end may not have been typed yet.
+    pub unfinished: bool,
 }
 
 impl QueryTerm {
     /// Whether longer, shorter and related words may stand in for this one.
     pub fn is_plain_word(&self) -> bool {
-        self.role == Role::Word && self.term.bytes().all(|byte| byte.is_ascii_lowercase())
+        (self.role == Role::Word || self.unfinished)
+            && self.term.bytes().all(|byte| byte.is_ascii_lowercase())
     }
 }
 
@@ -91,7 +94,14 @@ impl Query {
             };
             let at = terms.iter().position(|known| known.term == token.term).unwrap_or_else(|| {
                 let (term, word) = (token.term.clone(), fold(&text[token.range.clone()]));
-                terms.push(QueryTerm { term, word, role: token.role, weight, evidence: 0.0 });
+                terms.push(QueryTerm {
+                    term,
+                    word,
+                    role: token.role,
+                    weight,
+                    evidence: 0.0,
+                    unfinished: false,
+                });
                 terms.len() - 1
             });
             terms[at].weight = terms[at].weight.max(weight);
@@ -105,5 +115,14 @@ impl Query {
             || WHEN_PHRASES.iter().any(|phrase| text.contains(phrase));
         let phrases = words.windows(2).map(|pair| (pair[0], pair[1])).collect();
         Ok(Self { text, terms, phrases, asks_when })
+    }
+
+    /// Takes the last word as one that is still being typed.
+    #[must_use]
+    pub fn unfinished(mut self) -> Self {
+        if let Some(last) = self.terms.last_mut() {
+            last.unfinished = self.text.ends_with(&last.word);
+        }
+        self
     }
 }

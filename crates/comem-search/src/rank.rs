@@ -93,7 +93,7 @@ impl Boosts<'_> {
             ("tells when", when(self.request.query.asks_when && traits.tells_time, TELLS_WHEN)),
             ("question", when(traits.ends_asking, ONLY_ASKS)),
             ("shared", when(traits.shared, SHARED)),
-            ("importance", 1.0 + PER_IMPORTANCE * (f32::from(traits.importance.clamp(1, 5)) - 3.0)),
+            ("importance", 1.0 + PER_IMPORTANCE * (f32::from(traits.weight) / 10.0 - 3.0)),
             (
                 "confidence",
                 1.0 - NO_CONFIDENCE_LOSS * f32::from(100 - traits.confidence.min(100)) / 100.0,

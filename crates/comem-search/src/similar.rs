@@ -30,11 +30,6 @@ pub struct Similar {
     pub twin: bool,
 }
 
-/// From 0 to 1: the cosine between the two texts' sets of words.
-pub fn likeness(a: &str, b: &str) -> f32 {
-    cosine(&words(a), &words(b))
-}
-
 fn words(text: &str) -> HashSet<String> {
     let counts = |token: &Token| !token.common && token.role != Role::Compound;
     tokenize(clip(text, COMPARED_BYTES))

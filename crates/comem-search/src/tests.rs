@@ -32,6 +32,7 @@ fn note(number: usize, text: &str) -> Document {
         created: NOW - DAY,
         written: number as Micros,
         importance: 3,
+        weight: 3.0,
         confidence: 1.0,
         ..Document::default()
     }
@@ -181,7 +182,7 @@ fn the_start_of_a_word_finds_it_below_exact_matches() {
 fn each_signal_lifts_an_otherwise_equal_entry() {
     type Tweak = fn(&mut Document);
     let cases: [(&str, Tweak); 8] = [
-        ("cache", |note| note.importance = 4),
+        ("cache", |note| note.weight = 3.5),
         ("cache", |note| note.shared = true),
         ("cache", |note| note.created += MINUTE),
         ("cache", |note| note.title = "Cache".to_owned()),
