@@ -17,6 +17,8 @@ pub struct Search {
     pub filters: Filters,
     /// Says of each result what made its score.
     pub explain: bool,
+    /// The query is still being typed: its last word also matches as a prefix, and no result counts as read.
+    pub typing: bool,
     /// The `next` of the page before.
     pub after: Option<String>,
 }

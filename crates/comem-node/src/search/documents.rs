@@ -1,0 +1,102 @@
+//! Rows and filters as the index takes them. The labels here must select what [`Filter::selects`] does.
+
+use comem_client::ApiError;
+use comem_core::{AgentKey, EntryId, Row, SetId, TeamKind, Time, field};
+use comem_search::{Document, Id, Label, Micros};
+
+use crate::fields::{self, name};
+use crate::{Filter, Reader, knowledge};
+
+impl Reader<'_> {
+    /// Whether the entry never leaves this node.
+    pub fn is_private(&self, row: &Row) -> bool {
+        self.team(row.team).is_some_and(|team| team.kind == TeamKind::Private)
+    }
+}
+
+pub(super) fn micros(time: Time) -> Micros {
+    time.micros().cast_signed()
+}
+
+fn label(field: &str, text: &str) -> Label {
+    Label::new(field, &text.trim().to_lowercase())
+}
+
+fn in_set(set: SetId) -> Label {
+    Label::new("set", &set.to_string())
+}
+
+fn signed_by(key: AgentKey) -> Label {
+    Label::new("author", &key.to_string())
+}
+
+/// What is searched as words beside the title and the content.
+fn keywords(row: &Row) -> impl Iterator<Item = &str> {
+    fields::tags(row).chain(row.text(name::SCENE))
+}
+
+pub(super) fn document(reader: &Reader, row: &Row) -> Result<Document, ApiError> {
+    let set = row.set();
+    let mut labels = vec![
+        in_set(set),
+        signed_by(row.author),
+        label(field::KIND, fields::kind(row).as_str()),
+        label(name::TYPE, fields::type_of(row)),
+    ];
+    let optional = [name::PERSONA, name::CATEGORY, name::ORIGIN_AUTHOR];
+    labels.extend(optional.into_iter().filter_map(|name| Some(label(name, row.text(name)?))));
+    labels.extend(fields::tags(row).map(|tag| label(field::TAG, tag)));
+    // An import's writer is whoever wrote it first, not who carried it in.
+    let writer = row
+        .text(name::ORIGIN_AUTHOR)
+        .map_or_else(|| reader.name_of(row.team, row.author), str::to_owned);
+    Ok(Document {
+        id: Id(row.id.0),
+        topic: set.to_string(),
+        title: row.text(name::TITLE).unwrap_or_default().to_owned(),
+        text: row.content().to_owned(),
+        keywords: keywords(row).map(str::to_owned).collect(),
+        key: row.text(field::KEY).unwrap_or_default().to_owned(),
+        writers: vec![writer],
+        labels,
+        created: micros(row.created),
+        written: micros(row.first_cursor.time()),
+        expires: fields::expires(row).map(micros),
+        importance: fields::importance(row),
+        weight: knowledge::weight(reader, row)? as f32,
+        confidence: fields::confidence(row) as f32,
+        shared: !reader.is_private(row),
+    })
+}
+
+pub(super) fn text(reader: &Reader, id: Id) -> Option<String> {
+    let row = reader.row(EntryId(id.0)).ok()??;
+    let parts: Vec<&str> =
+        row.text(name::TITLE).into_iter().chain(keywords(&row)).chain([row.content()]).collect();
+    Some(parts.join("\n"))
+}
+
+pub(super) fn filter(reader: &Reader, filter: &Filter) -> comem_search::Filter {
+    let mut labels: Vec<Vec<Label>> = Vec::new();
+    labels.extend(filter.sets(reader).map(|sets| sets.into_iter().map(in_set).collect()));
+    labels.extend(filter.author.as_ref().map(|author| {
+        let origin = label(name::ORIGIN_AUTHOR, &author.origin);
+        author.keys.iter().copied().map(signed_by).chain([origin]).collect()
+    }));
+    let exact = [
+        (field::KIND, &filter.kind),
+        (name::TYPE, &filter.type_),
+        (name::PERSONA, &filter.persona),
+        (name::CATEGORY, &filter.category),
+    ];
+    labels.extend(
+        exact.into_iter().filter_map(|(name, wanted)| Some(vec![label(name, wanted.as_ref()?)])),
+    );
+    labels.extend(filter.tags.iter().map(|tag| vec![label(field::TAG, tag)]));
+    comem_search::Filter {
+        labels,
+        since: filter.since.map(micros),
+        until: filter.until.map(micros),
+        min_importance: filter.min_importance.unwrap_or(0),
+    }
+}

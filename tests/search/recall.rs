@@ -1,0 +1,43 @@
+//! Recall on the public question sets must stay above its floors.
+
+use std::process::Command;
+
+use crate::support::*;
+
+/// Runs the recall benchmark, and gives each row's name and its last figure.
+fn measure(options: &[&str]) -> Vec<(String, f64)> {
+    let mut command = Command::new("python3");
+    command.arg(repository().join("simulations/recall/recall.py")).arg(shared_data("retrieval"));
+    command.arg("--comem").arg(binary()).args(["--entries", "0"]).args(options);
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let table = String::from_utf8(output.stdout).unwrap();
+    let rows =
+        table.lines().map(|line| line.trim_matches(['|', ' ']).split(" | ").collect::<Vec<_>>());
+    rows.filter_map(|cells| Some((cells[0].to_owned(), cells.last()?.parse().ok()?))).collect()
+}
+
+#[track_caller]
+fn assert_at_least(figures: &[(String, f64)], floors: &[(&str, f64)]) {
+    for (name, floor) in floors {
+        assert!(
+            figures.iter().any(|(row, figure)| row == name && figure >= floor),
+            "{name}: {figures:?}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the retrieval data sets and Python"]
+fn recall_without_a_model() {
+    let floors = [("locomo", 0.73), ("locomo, shuffled", 0.64), ("cmrc2018-sent", 0.96)];
+    assert_at_least(&measure(&["--shuffles", "1"]), &floors);
+}
+
+#[test]
+#[ignore = "needs the retrieval data sets, Python, and the model that .ci/setup/search.sh fetches"]
+fn recall_with_the_model() {
+    let model = test_tools("search").join("all-MiniLM-L6-v2");
+    let options = ["--set", "locomo", "--shuffles", "0", "--model", model.to_str().unwrap()];
+    assert_at_least(&measure(&options), &[("locomo", 0.78)]);
+}
