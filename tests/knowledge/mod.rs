@@ -1,1 +1,4 @@
-//! The knowledge base.
+//! The knowledge base: links, statistics, summaries and publishing.
+
+mod drafts;
+mod stats;

@@ -26,7 +26,7 @@ pub struct Health {
     /// The four measures.
     #[serde(flatten)]
     pub measures: Measures,
-    /// Each other member's coverage.
+    /// Each member's coverage in each shared team.
     pub members: Vec<MemberCoverage>,
     /// Entries neither changed nor read for 90 days.
     pub stale: Finding,
