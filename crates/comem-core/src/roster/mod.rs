@@ -14,6 +14,9 @@ pub use rights::{Grant, Rank, Rights, RightsRecord};
 
 use crate::{AgentKey, Body, EntryId, Policy, Record, RecordId, SetId, TeamKind, Topic};
 
+/// The largest `Keep` that travels in a hello just because a `Rights` record names it.
+const SMALL_KEEP: usize = 16 << 10;
+
 /// The roster records of one team, and what follows from them. No clock takes part.
 #[derive(Clone)]
 pub struct Roster {
@@ -183,6 +186,14 @@ impl Roster {
         &self.purged
     }
 
+    /// The keys whose rights were narrowed by a record whose `Keep`s are missing. They have lost
+    /// access, but what they write still counts. Should the `Keep`s be lost for good, an admin
+    /// finishes the job by setting the same rights again.
+    pub fn unfinished(&self) -> impl Iterator<Item = &Member> {
+        let differs = |member: &&Member| self.counting.get(&member.key).is_some_and(|it| it.rights != member.rights);
+        self.members().filter(|member| member.standing != Standing::Left).filter(differs)
+    }
+
     pub(crate) fn said_about(&self, key: AgentKey) -> impl Iterator<Item = Said<'_>> {
         let records =
             self.about.get(&key).into_iter().flatten().filter_map(|id| self.records.get(id));
@@ -288,6 +299,9 @@ impl Roster {
             }
             for (record, rights) in self.said_about(key) {
                 ids.insert(record.id);
+                // A narrowing that outlived its `Keep`s would never take effect.
+                let is_small = |id: &&RecordId| self.records.get(id).is_some_and(|keep| keep.size() <= SMALL_KEEP);
+                ids.extend(rights.keeps.iter().filter(is_small));
                 todo.extend(
                     [record.author]
                         .into_iter()
