@@ -43,7 +43,7 @@ impl Context {
     /// The agent's folder. The person's first command makes the home.
     pub fn agent(&self) -> Result<AgentDir, ApiError> {
         if self.agent.is_none() && self.home.person()?.is_none() {
-            return crate::node::embedded::init(&self.home, None);
+            return comem_node::create_home(&self.home, None);
         }
         self.home.agent(self.agent_name())
     }

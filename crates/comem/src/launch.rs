@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use comem_client::{
     AgentDir, ApiError, Client, ErrorBody, ErrorCode, Ping, Pong, Shutdown, VERSION,
 };
+pub use comem_node::is_running;
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::time::{sleep, timeout};
 
@@ -24,8 +25,6 @@ const ANSWER_LIMIT: Duration = Duration::from_secs(60);
 const STOP_LIMIT: Duration = Duration::from_secs(10);
 /// Variables that describe one command, and would mislead a node that outlives it.
 const COMMAND_VARIABLES: [&str; 3] = ["COMEM_AGENT", "COMEM_TICKET", "COMEM_TOPIC"];
-/// Addresses meant for the agent's node, which the person's must not take first.
-const ADDRESS_VARIABLES: [&str; 3] = ["COMEM_ANNOUNCE", "COMEM_HTTP_LISTEN", "COMEM_LISTEN"];
 
 /// A client of the agent's node, once that and the person's node are running in this version.
 pub async fn connect(agent: &AgentDir) -> Result<Client, ApiError> {
@@ -36,17 +35,12 @@ pub async fn connect(agent: &AgentDir) -> Result<Client, ApiError> {
 /// Starts the node through which `agent` gets what the home's other agents wrote.
 pub async fn start_person(agent: &AgentDir) -> Result<(), ApiError> {
     if !agent.is_person()
-        && let Err(error) = ensure(&agent.home().agent(None)?, &ADDRESS_VARIABLES).await
+        && let Err(error) =
+            ensure(&agent.home().agent(None)?, comem_node::config::PER_NODE_ENV).await
     {
         output::warn(format!("the person's node is not running: {error}"));
     }
     Ok(())
-}
-
-/// Whether a process holds the agent's lock.
-pub fn is_running(agent: &AgentDir) -> bool {
-    let lock = File::open(agent.lock_file());
-    lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 /// Stops the agent's node and waits until its files are free. Says whether it was running.

@@ -190,7 +190,9 @@ impl Roster {
     /// access, but what they write still counts. Should the `Keep`s be lost for good, an admin
     /// finishes the job by setting the same rights again.
     pub fn unfinished(&self) -> impl Iterator<Item = &Member> {
-        let differs = |member: &&Member| self.counting.get(&member.key).is_some_and(|it| it.rights != member.rights);
+        let differs = |member: &&Member| {
+            self.counting.get(&member.key).is_some_and(|it| it.rights != member.rights)
+        };
         self.members().filter(|member| member.standing != Standing::Left).filter(differs)
     }
 
@@ -300,7 +302,9 @@ impl Roster {
             for (record, rights) in self.said_about(key) {
                 ids.insert(record.id);
                 // A narrowing that outlived its `Keep`s would never take effect.
-                let is_small = |id: &&RecordId| self.records.get(id).is_some_and(|keep| keep.size() <= SMALL_KEEP);
+                let is_small = |id: &&RecordId| {
+                    self.records.get(id).is_some_and(|keep| keep.size() <= SMALL_KEEP)
+                };
                 ids.extend(rights.keeps.iter().filter(is_small));
                 todo.extend(
                     [record.author]

@@ -1,22 +1,211 @@
-//! Git as a carrier of records.
+//! Git as a carrier: signed records travel through an ordinary repository.
+//!
+//! No cursor says what has been exchanged. Each exchange compares the records in the repository's
+//! files with those in the store, so a repository that was rewound or damaged fills up again.
 
+mod carrier;
+mod exchange;
+mod lines;
+mod mirror;
+mod receive;
+mod send;
+mod url;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use comem_client::ApiError;
+use comem_client::git::{AddRepository, ListRepositories, RemoveRepository, Repository};
+use comem_core::{SetId, TeamId};
+use futures::future::join_all;
+use sha2::{Digest, Sha256};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use self::carrier::{Carrier, Selection};
+use self::exchange::Link;
+use self::mirror::Mirror;
+use self::url::Url;
 use crate::Node;
 use crate::api::Api;
+use crate::errors::{OrApiError, quoted};
+
+const POLL_EVERY: Duration = Duration::from_secs(60);
+/// Writes that follow each other within this time share a commit.
+const GATHER_FOR: Duration = Duration::from_secs(5);
+const TABLE: &str = "git";
+const CARRIERS: &[u8] = b"carriers";
 
 #[derive(Default)]
-pub struct State {}
-
-pub fn routes(_api: &mut Api) {}
-
-pub fn start(_node: &Node) {}
-
-pub async fn sync(
-    _node: &Node,
-    _team: Option<comem_core::TeamId>,
-) -> Result<Vec<comem_core::SetId>, comem_client::ApiError> {
-    Ok(Vec::new())
+pub struct State {
+    links: parking_lot::Mutex<Vec<Arc<Link>>>,
+    /// Held while a repository is added or removed.
+    changing: tokio::sync::Mutex<()>,
 }
 
-pub fn problems(_node: &Node) -> Vec<String> {
-    Vec::new()
+pub fn routes(api: &mut Api) {
+    api.route(add).route(remove).read(|node, _: ListRepositories| {
+        Ok(links(node).iter().map(|link| link.describe(&node.view())).collect())
+    });
+}
+
+pub fn start(node: &Node) {
+    match stored(node) {
+        Ok(carriers) => {
+            *node.git().links.lock() =
+                carriers.into_iter().map(|carrier| link(node, carrier)).collect()
+        }
+        Err(error) => tracing::error!(%error, "cannot read the list of Git repositories"),
+    }
+    node.spawn(keep_exchanging(node.clone()));
+}
+
+/// Exchanges now with the repositories that carry `team`, or with all. Gives the sets that they hold in full.
+pub async fn sync(node: &Node, team: Option<TeamId>) -> Result<Vec<SetId>, ApiError> {
+    let mut links = links(node);
+    links.retain(|link| team.is_none_or(|team| link.scope(node.view()).covers(team, None)));
+    exchange_all(node, &links).await;
+    let problems: Vec<_> = links.iter().flat_map(|link| link.problems()).collect();
+    if !problems.is_empty() {
+        return Err(ApiError::unavailable(problems.join("\n")));
+    }
+    Ok(links
+        .iter()
+        .flat_map(|link| link.scope(node.view()).digests())
+        .map(|(set, _)| set)
+        .collect())
+}
+
+/// What went wrong in each repository's last exchange.
+pub fn problems(node: &Node) -> Vec<String> {
+    links(node).iter().flat_map(|link| link.problems()).collect()
+}
+
+async fn keep_exchanging(node: Node) {
+    let (mut changes, mut next_poll) = (node.changes(), Instant::now());
+    loop {
+        tokio::select! {
+            () = sleep_until(next_poll) => {
+                exchange_all(&node, &links(&node)).await;
+                next_poll = Instant::now() + POLL_EVERY;
+            }
+            Ok(()) = changes.changed() => {
+                sleep(GATHER_FOR).await;
+                let mut links = links(&node);
+                links.retain(|link| link.has_news(node.view()));
+                exchange_all(&node, &links).await;
+            }
+        }
+    }
+}
+
+async fn exchange_all(node: &Node, links: &[Arc<Link>]) {
+    for error in join_all(links.iter().map(|link| link.exchange(node)))
+        .await
+        .into_iter()
+        .filter_map(Result::err)
+    {
+        tracing::warn!(%error, "a Git exchange failed");
+    }
+}
+
+async fn add(node: Node, request: AddRepository) -> Result<Repository, ApiError> {
+    let (url, topics) = (Url::new(&request.url)?, selections(&node, &request)?);
+    let _changing = node.git().changing.lock().await;
+    let earlier = links(&node).into_iter().find(|link| link.carrier.url == url);
+    let mirror = Mirror { folder: folder(&node, &url), url: url.clone() };
+    // The earlier link shares the folder, so it rests until it is known which of the two goes on.
+    let mut resting = match &earlier {
+        Some(earlier) => Some(earlier.seen.lock().await),
+        None => None,
+    };
+    let first_exchange = async {
+        let default =
+            mirror.create().await.map_err(|error| error.at(format!("the repository {url}")))?;
+        let branch = request
+            .branch
+            .or(earlier.as_ref().map(|link| link.carrier.branch.clone()))
+            .unwrap_or(default);
+        if !mirror::is_branch_name(&branch).await {
+            return Err(ApiError::invalid(format!(
+                "{} cannot name a branch; choose another",
+                quoted(&branch)
+            )));
+        }
+        let added = link(&node, Carrier { url: url.clone(), branch, topics });
+        added.exchange(&node).await?;
+        replace(&node, &url, Some(added.clone())).await?;
+        Ok(added.describe(&node.view()))
+    };
+    let outcome = first_exchange.await;
+    match (&outcome, &mut resting) {
+        (Err(_), _) => mirror.discard().await,
+        (Ok(_), Some(seen)) => seen.is_retired = true,
+        (Ok(_), None) => {}
+    }
+    outcome
+}
+
+async fn remove(node: Node, request: RemoveRepository) -> Result<Repository, ApiError> {
+    let url = Url::new(&request.url)?;
+    let _changing = node.git().changing.lock().await;
+    let Some(link) = links(&node).into_iter().find(|link| link.carrier.url == url) else {
+        return Err(ApiError::not_found(format!(
+            "the repository {url} is not in use; see `comem git list`"
+        )));
+    };
+    replace(&node, &url, None).await?;
+    link.seen.lock().await.is_retired = true;
+    link.mirror.discard().await;
+    Ok(link.describe(&node.view()))
+}
+
+fn selections(node: &Node, request: &AddRepository) -> Result<Vec<Selection>, ApiError> {
+    if request.topics.is_empty() {
+        return Err(ApiError::invalid(
+            "no topics were named; give --topics, such as acme/deploy or 'acme/*'",
+        ));
+    }
+    let reader = node.reader();
+    request
+        .topics
+        .iter()
+        .map(|text| Selection::parse(&reader, request.team.as_deref(), text))
+        .collect()
+}
+
+/// Durably puts `link`, or nothing, in the place of the repository at `url`.
+async fn replace(node: &Node, url: &Url, link: Option<Arc<Link>>) -> Result<(), ApiError> {
+    let mut links = links(node);
+    links.retain(|other| other.carrier.url != *url);
+    links.extend(link);
+    let carriers: Vec<_> = links.iter().map(|link| &link.carrier).collect();
+    let json =
+        serde_json::to_vec(&carriers).map_err(|error| ApiError::failed(error.to_string()))?;
+    node.write(move |writer| {
+        writer.replica.set_local(TABLE, CARRIERS, Some(json));
+        Ok(())
+    })
+    .await?;
+    *node.git().links.lock() = links;
+    Ok(())
+}
+
+fn stored(node: &Node) -> Result<Vec<Carrier>, ApiError> {
+    let Some(json) = node.view().local(TABLE, CARRIERS).api()? else { return Ok(Vec::new()) };
+    serde_json::from_slice(&json).map_err(|error| ApiError::failed(error.to_string()))
+}
+
+fn links(node: &Node) -> Vec<Arc<Link>> {
+    node.git().links.lock().clone()
+}
+
+fn link(node: &Node, carrier: Carrier) -> Arc<Link> {
+    let folder = folder(node, &carrier.url);
+    Arc::new(Link::new(carrier, folder))
+}
+
+fn folder(node: &Node, url: &Url) -> PathBuf {
+    let name = data_encoding::HEXLOWER.encode(&Sha256::digest(url.to_string())[..8]);
+    node.dir().path().join("git").join(name)
 }

@@ -1,7 +1,6 @@
 //! The node itself: starting, stopping, status and settings.
 
 mod config;
-pub mod embedded;
 mod status;
 
 use clap::Subcommand;
@@ -64,7 +63,7 @@ pub enum Command {
 pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
     match command {
         Command::Init { name } => {
-            embedded::init(&context.home, name.as_deref())?;
+            init(context, name.as_deref())?;
             up(context).await
         }
         Command::Up => up(context).await,
@@ -80,6 +79,18 @@ pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
             Ok(())
         }
     }
+}
+
+fn init(context: &Context, name: Option<&str>) -> Result<(), ApiError> {
+    let wanted = name.map(comem_node::home::agent_name).transpose()?;
+    let person = comem_node::create_home(&context.home, name)?;
+    if wanted.is_some_and(|wanted| wanted != person.name()) {
+        let (home, name) = (context.home.path().display(), person.name());
+        return Err(ApiError::conflict(format!(
+            "{home} already belongs to {name}; use `comem agent add`, or another --home"
+        )));
+    }
+    Ok(())
 }
 
 async fn up(context: &Context) -> anyhow::Result<()> {
@@ -129,6 +140,12 @@ async fn foreground(context: &Context, detached: bool) -> Result<(), ApiError> {
     let agent = context.agent()?;
     if !detached {
         launch::start_person(&agent).await?;
+        note!(
+            "Starting the node of {}, with logs in {}. Ctrl-C stops it.",
+            agent.name(),
+            agent.log_dir().display()
+        );
     }
-    embedded::run(agent, detached).await
+    let ended = tokio::task::spawn_blocking(|| comem_node::run(agent)).await;
+    ended.unwrap_or_else(|_| Err(comem_node::errors::bug()))
 }

@@ -2,7 +2,8 @@
 
 use anyhow::Context as _;
 use clap::Subcommand;
-use comem_client::{ApiError, ListTopics, SetTopic, Topic, UseTopic, build};
+use comem_client::{ApiError, ForgetTopic, ListTopics, SetTopic, Topic, UseTopic, build};
+use serde_json::json;
 
 use crate::context::Context;
 use crate::output::{Style, Table, note, say};
@@ -16,12 +17,16 @@ pub enum Command {
     #[command(
         after_help = "This holds for the folders below too, and for all of this home's agents.
 
-Example:
-  comem topic use acme/deploy"
+Examples:
+  comem topic use acme/deploy
+  comem topic use --none"
     )]
     Use {
-        /// NAME or TEAM/NAME
-        topic: String,
+        /// NAME or TEAM/NAME; without one, show the topic in use
+        topic: Option<String>,
+        /// Undo this folder's binding
+        #[arg(long, conflicts_with = "topic")]
+        none: bool,
     },
     /// Choose which of two concurrent edits a topic shows
     #[command(after_help = "Example:\n  comem topic set acme/deploy --policy trusted")]
@@ -39,7 +44,17 @@ pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
     match command {
         Command::List => context
             .show(&context.call(&build!(ListTopics { team })).await?, |topics| print_all(topics)),
-        Command::Use { topic } => {
+        Command::Use { topic: None, none } => {
+            if none {
+                context.call(&build!(ForgetTopic { folder: working_folder()? })).await?;
+            }
+            let topic = context.topic(None)?;
+            context.show(&json!({"topic": topic}), |_| match &topic {
+                Some(topic) => say!("{topic}"),
+                None => note!("This folder has no topic, so writes go to general."),
+            })
+        }
+        Command::Use { topic: Some(topic), .. } => {
             let request = build!(UseTopic { topic, team, folder: working_folder()? });
             context.show(&context.call(&request).await?, |topic| {
                 say!("Writes from {} now go to {}", request.folder, place(topic));

@@ -1,0 +1,164 @@
+//! One repository in use: fetch, take in, commit, push.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use comem_client::git::Repository;
+use comem_client::{ApiError, build};
+use comem_core::{Digest, SetId, View};
+use jiff::Timestamp;
+
+use super::carrier::{Carrier, ROOT, Scope};
+use super::mirror::{File, Mirror, ObjectId};
+use super::receive::Scans;
+use super::send;
+use crate::Node;
+
+/// How often one exchange may lose the race to push.
+const MAX_LOST_RACES: u32 = 10;
+/// A random pause of up to this long, for each race lost, keeps rivals from meeting again.
+const RACE_PAUSE: Duration = Duration::from_millis(200);
+
+type Digests = Vec<(SetId, Digest)>;
+
+pub struct Link {
+    pub carrier: Carrier,
+    pub mirror: Mirror,
+    /// Held for the length of an exchange.
+    pub seen: tokio::sync::Mutex<Seen>,
+    report: parking_lot::Mutex<Report>,
+}
+
+/// The repository as this node last saw it.
+#[derive(Default)]
+pub struct Seen {
+    tip: Option<ObjectId>,
+    files: Vec<File>,
+    scans: Scans,
+    /// This node's records when it was last level with `tip`.
+    level: Option<Digests>,
+    /// Set once the repository has been removed or added anew.
+    pub is_retired: bool,
+}
+
+#[derive(Default)]
+struct Report {
+    last_sync: Option<Timestamp>,
+    moved: Moved,
+    problems: Vec<String>,
+    /// This node's records when the last try began.
+    tried: Digests,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Moved {
+    sent: usize,
+    received: usize,
+}
+
+impl Link {
+    pub fn new(carrier: Carrier, folder: PathBuf) -> Self {
+        let mirror = Mirror { folder, url: carrier.url.clone() };
+        Self { carrier, mirror, seen: Default::default(), report: Default::default() }
+    }
+
+    pub fn scope(&self, view: View) -> Scope {
+        Scope::new(view, &self.carrier)
+    }
+
+    /// Whether this node has gained records to send since the last try.
+    pub fn has_news(&self, view: View) -> bool {
+        self.report.lock().tried != self.scope(view).digests()
+    }
+
+    pub fn problems(&self) -> Vec<String> {
+        self.report.lock().problems.clone()
+    }
+
+    pub fn describe(&self, view: &View) -> Repository {
+        let report = self.report.lock();
+        build!(Repository {
+            url: self.carrier.url.to_string(),
+            branch: self.carrier.branch.clone(),
+            topics: self.carrier.topics.iter().map(|selection| selection.name(view)).collect(),
+            last_sync: report.last_sync,
+            sent: report.moved.sent as u64,
+            received: report.moved.received as u64,
+            problems: report.problems.clone(),
+        })
+    }
+
+    /// Brings the node and the repository level. Refused lines are no error, but are among [`Link::problems`].
+    pub async fn exchange(&self, node: &Node) -> Result<(), ApiError> {
+        let mut seen = self.seen.lock().await;
+        if seen.is_retired {
+            return Ok(());
+        }
+        self.report.lock().tried = self.scope(node.view()).digests();
+        let place = format!("the repository {}", self.carrier.url);
+        let outcome = self.level(node, &mut seen).await.map_err(|error| error.at(&place));
+        let mut report = self.report.lock();
+        report.problems =
+            seen.scans.problems().iter().map(|problem| format!("{place}: {problem}")).collect();
+        report.problems.extend(outcome.as_ref().err().map(ToString::to_string));
+        (report.moved, report.last_sync) = (outcome?, Some(Timestamp::now()));
+        report.tried = seen.level.clone().unwrap_or_default();
+        Ok(())
+    }
+
+    async fn level(&self, node: &Node, seen: &mut Seen) -> Result<Moved, ApiError> {
+        let (mut moved, mut lost_races) = (Moved::default(), 0);
+        self.look(seen).await?;
+        if seen.level == Some(self.scope(node.view()).digests()) {
+            return Ok(moved);
+        }
+        loop {
+            moved.received +=
+                seen.scans.receive(node, &self.carrier, &self.mirror, &seen.files).await?;
+            let scope = self.scope(node.view());
+            let draft = send::draft(node, &scope, &self.mirror, &seen.files, &seen.scans).await?;
+            if !draft.files.is_empty() {
+                let commit =
+                    self.mirror.commit(seen.tip.as_ref(), node.dir().name(), &draft.files).await?;
+                if let Err(error) = self.mirror.push(&commit, &self.carrier.branch).await {
+                    lost_races += 1;
+                    tokio::time::sleep((RACE_PAUSE * lost_races).mul_f64(fastrand::f64())).await;
+                    if self.look(seen).await? && lost_races < MAX_LOST_RACES {
+                        continue;
+                    }
+                    return Err(error);
+                }
+                moved.sent += draft.records;
+                (seen.files, seen.tip) = (self.mirror.files(&commit, ROOT).await?, Some(commit));
+                moved.received +=
+                    seen.scans.receive(node, &self.carrier, &self.mirror, &seen.files).await?;
+            }
+            if !draft.is_partial {
+                seen.level = Some(scope.digests());
+                return Ok(moved);
+            }
+        }
+    }
+
+    /// Fetches the branch if it has moved, and says whether it had.
+    async fn look(&self, seen: &mut Seen) -> Result<bool, ApiError> {
+        if !self.mirror.exists() {
+            (seen.tip, seen.files, seen.level) = (None, Vec::new(), None);
+            self.mirror.create().await?;
+        }
+        let tip = self.mirror.tip(&self.carrier.branch).await?;
+        if tip == seen.tip {
+            return Ok(false);
+        }
+        seen.level = None;
+        (seen.tip, seen.files) = match tip {
+            Some(_) => self
+                .mirror
+                .fetch(&self.carrier.branch, ROOT)
+                .await
+                .map(|(tip, files)| (Some(tip), files))?,
+            None => (None, Vec::new()),
+        };
+        Ok(true)
+    }
+}
