@@ -4,12 +4,13 @@ use std::io::{self, Write};
 
 use comem_client::Entry;
 use comem_client::files::Exported;
+use data_encoding::HEXLOWER;
 use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::memory_v1;
 
-/// A way to write entries as text.
+/// A way to write entries.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Layout {
     /// One entry on each line, with all that is stored in it.
@@ -18,6 +19,8 @@ pub enum Layout {
     Openclaw { agent: String, time: Timestamp },
     /// A heading for each topic, and a list item for each entry.
     Markdown,
+    /// One Automerge document, for which each entry must come with its changes.
+    Automerge,
 }
 
 /// Streams entries in a [`Layout`]. The output is whole only after [`finish`](Self::finish).
@@ -50,18 +53,23 @@ impl<W: Write> Writer<W> {
                 let comma = if self.written == 0 { "" } else { "," };
                 write!(self.out, "{comma}\n    {}", memory_v1::entry(&exported.entry))?;
             }
+            Layout::Automerge => {
+                let changes = exported.changes.as_ref().and_then(|hex| HEXLOWER.decode(hex.as_bytes()).ok());
+                self.out.write_all(&changes.ok_or_else(|| io::Error::other("an entry came without its changes"))?)?;
+            }
             Layout::Markdown => self.write_item(&exported.entry)?,
         }
         self.written += 1;
         Ok(())
     }
 
-    pub fn finish(mut self) -> io::Result<W> {
+    /// Gives the number of entries written.
+    pub fn finish(mut self) -> io::Result<u64> {
         if matches!(self.layout, Layout::Openclaw { .. }) {
             self.out.write_all(b"\n  ]\n}\n")?;
         }
         self.out.flush()?;
-        Ok(self.out)
+        Ok(self.written)
     }
 
     fn write_item(&mut self, entry: &Entry) -> io::Result<()> {

@@ -1,5 +1,6 @@
 //! Finds the files of an import, and who could see each.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use comem_client::files::{Audience, Skipped};
@@ -30,6 +31,22 @@ pub(crate) enum Role {
 pub(crate) struct Listing {
     pub sources: Vec<Source>,
     pub skipped: Vec<Skipped>,
+}
+
+/// Differs whenever a file that an import would read has come, gone or been written to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fingerprint(u64);
+
+impl Fingerprint {
+    pub fn of(path: &Path) -> Self {
+        let sources = if path.is_dir() { list(path, path, None).sources } else { vec![one_file(path, path)] };
+        let mut hasher = DefaultHasher::new();
+        for Source { path, .. } in sources {
+            let stamp = path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
+            (path, stamp).hash(&mut hasher);
+        }
+        Self(hasher.finish())
+    }
 }
 
 /// `real` is the path with links resolved, and `shown` the path as the user gave it.

@@ -165,11 +165,6 @@ impl Import {
         self.survey.entries
     }
 
-    /// The files that are read.
-    pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.files.listing.sources.iter().map(|source| source.path.as_path())
-    }
-
     /// Gives `sink` all that the files hold, until it breaks off.
     pub fn read(&self, mut sink: impl FnMut(Event) -> ControlFlow<()>) {
         let mut number = 0;

@@ -20,6 +20,7 @@ mod text;
 mod tools;
 
 pub use dates::DateOrder;
+pub use folder::Fingerprint;
 pub use format::Format;
 pub use import::{Error, Event, Import, Options};
 pub use markdown::front_matter;

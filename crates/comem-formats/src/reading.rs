@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use comem_client::files::{Audience, Draft, Skipped};
+use data_encoding::HEXLOWER;
 use encoding_rs::Encoding;
 use sha2::{Digest, Sha256};
 
@@ -141,8 +142,6 @@ pub(crate) fn key_by_content(draft: &mut Draft, context: &[&str]) {
         hash.update([0]);
         hash.update(part);
     }
-    let mut half = [0; 16];
-    half.copy_from_slice(&hash.finalize()[..16]);
-    draft.address.key = Some(format!("text-{:032x}", u128::from_be_bytes(half)));
+    draft.address.key = Some(format!("text-{}", HEXLOWER.encode(&hash.finalize()[..16])));
     draft.keyed_by_content = true;
 }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::{Entry, Filters, operation};
 
-/// Lists entries with all that is stored in them, a page at a time. There is no limit unless one is given.
+/// Lists entries with all that is stored in them, oldest first, a page at a time. There is no limit unless one is given.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
@@ -18,6 +18,8 @@ pub struct ExportEntries {
     pub deleted: bool,
     /// Gives each entry's Automerge changes too.
     pub changes: bool,
+    /// Keeps each topic's entries together.
+    pub by_topic: bool,
     /// The `next` of the page before.
     pub after: Option<String>,
 }
@@ -29,8 +31,6 @@ operation!(Get "/v1/export", ExportEntries => ExportPage);
 pub struct ExportPage {
     /// The entries.
     pub entries: Vec<Exported>,
-    /// If asked for, their Automerge changes, in hexadecimal. The bytes of all pages together are one document.
-    pub changes: Option<String>,
     /// If there are more, what to pass as `after` to get them.
     pub next: Option<String>,
 }
@@ -45,4 +45,7 @@ pub struct Exported {
     /// Stored fields that an entry's JSON has no place for, such as a task's deadline.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub stored: Map<String, Value>,
+    /// If asked for, its Automerge changes in hexadecimal. Those of any entries, end to end, are one document.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changes: Option<String>,
 }
