@@ -16,6 +16,8 @@ mod loose;
 mod markdown;
 mod reading;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod text;
 mod tools;
 

@@ -13,7 +13,7 @@ use jiff::civil::{Date, Time};
 use regex::Regex;
 use serde_json::{Map, Value};
 
-pub(crate) use self::cut::{Grain, Piece};
+pub(crate) use self::cut::{Grain, Piece, cut};
 use crate::dates::{Dates, day_in};
 use crate::loose::{Loose, scalar};
 use crate::pattern;
@@ -143,7 +143,7 @@ impl<'a> Note<'a> {
         mut adjust: impl FnMut(&mut Piece, &mut Item) -> Choice,
     ) {
         self.blank_generated(reading);
-        let mut pieces = cut::cut(&self.text[self.body..], self.grain);
+        let mut pieces = cut(&self.text[self.body..], self.grain);
         if let (true, Some(title)) = (pieces.is_empty(), &self.template.fields.title) {
             pieces.push(Piece { text: title.clone(), ..Piece::default() });
         } else if pieces.is_empty() && self.body > 0 {
