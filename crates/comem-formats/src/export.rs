@@ -1,5 +1,6 @@
 //! Writes entries to a file, one at a time.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use comem_client::Entry;
@@ -28,7 +29,8 @@ pub struct Writer<W> {
     out: W,
     layout: Layout,
     written: u64,
-    topic: String,
+    /// Markdown is sorted by topic and date, so its items wait here until the end.
+    items: BTreeMap<String, Vec<(Timestamp, String)>>,
 }
 
 impl<W: Write> Writer<W> {
@@ -40,7 +42,7 @@ impl<W: Write> Writer<W> {
             }
             out.write_all(b"  \"entries\": [")?;
         }
-        Ok(Self { out, layout, written: 0, topic: String::new() })
+        Ok(Self { out, layout, written: 0, items: BTreeMap::new() })
     }
 
     pub fn write(&mut self, exported: &Exported) -> io::Result<()> {
@@ -54,10 +56,18 @@ impl<W: Write> Writer<W> {
                 write!(self.out, "{comma}\n    {}", memory_v1::entry(&exported.entry))?;
             }
             Layout::Automerge => {
-                let changes = exported.changes.as_ref().and_then(|hex| HEXLOWER.decode(hex.as_bytes()).ok());
-                self.out.write_all(&changes.ok_or_else(|| io::Error::other("an entry came without its changes"))?)?;
+                let changes =
+                    exported.changes.as_ref().and_then(|hex| HEXLOWER.decode(hex.as_bytes()).ok());
+                self.out.write_all(
+                    &changes
+                        .ok_or_else(|| io::Error::other("an entry came without its changes"))?,
+                )?;
             }
-            Layout::Markdown => self.write_item(&exported.entry)?,
+            Layout::Markdown => {
+                let entry = &exported.entry;
+                let items = self.items.entry(format!("{}/{}", entry.team, entry.topic)).or_default();
+                items.push((entry.created, list_item(entry)));
+            }
         }
         self.written += 1;
         Ok(())
@@ -68,34 +78,27 @@ impl<W: Write> Writer<W> {
         if matches!(self.layout, Layout::Openclaw { .. }) {
             self.out.write_all(b"\n  ]\n}\n")?;
         }
+        for (number, (topic, mut items)) in self.items.into_iter().enumerate() {
+            writeln!(self.out, "{}# {topic}", if number == 0 { "" } else { "\n" })?;
+            items.sort_by_key(|(created, _)| *created);
+            items.iter().try_for_each(|(_, item)| write!(self.out, "\n{item}"))?;
+        }
         self.out.flush()?;
         Ok(self.written)
     }
+}
 
-    fn write_item(&mut self, entry: &Entry) -> io::Result<()> {
-        let topic = format!("{}/{}", entry.team, entry.topic);
-        if topic != self.topic {
-            writeln!(self.out, "{}# {topic}", if self.written == 0 { "" } else { "\n" })?;
-            self.topic = topic;
-        }
-        // The comment stands first, where no open code fence in the text can take it in.
-        writeln!(self.out, "\n<!-- {} -->", annotations(entry))?;
-        let title = entry.title.as_ref().filter(|title| !entry.content.starts_with(title.as_str()));
-        let title = title.map(|title| format!("**{}**\n\n", title.trim())).unwrap_or_default();
-        // Indented, no line of the text can end its item or pass for a topic's heading.
-        let text = crate::text::unix_line_ends(&(title + entry.content.trim()));
-        for (number, line) in text.lines().enumerate() {
-            let margin = if number == 0 {
-                "- "
-            } else if line.is_empty() {
-                ""
-            } else {
-                "  "
-            };
-            writeln!(self.out, "{margin}{line}")?;
-        }
-        Ok(())
+fn list_item(entry: &Entry) -> String {
+    // The comment stands first, where no open code fence in the text can take it in.
+    let mut item = format!("<!-- {} -->\n", annotations(entry));
+    let title = entry.title.as_ref().filter(|title| !entry.content.starts_with(title.as_str()));
+    let title = title.map(|title| format!("**{}**\n\n", title.trim())).unwrap_or_default();
+    // Indented, no line of the text can end its item or pass for a topic's heading.
+    for (number, line) in crate::text::unix_line_ends(&(title + entry.content.trim())).lines().enumerate() {
+        let margin = if number == 0 { "- " } else if line.is_empty() { "" } else { "  " };
+        item += &format!("{margin}{line}\n");
     }
+    item
 }
 
 /// In the form that OpenClaw uses, which an import reads back.

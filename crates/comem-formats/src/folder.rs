@@ -39,7 +39,8 @@ pub struct Fingerprint(u64);
 
 impl Fingerprint {
     pub fn of(path: &Path) -> Self {
-        let sources = if path.is_dir() { list(path, path, None).sources } else { vec![one_file(path, path)] };
+        let sources =
+            if path.is_dir() { list(path, path, None).sources } else { vec![one_file(path, path)] };
         let mut hasher = DefaultHasher::new();
         for Source { path, .. } in sources {
             let stamp = path.metadata().ok().map(|file| (file.len(), file.modified().ok()));

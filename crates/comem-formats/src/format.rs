@@ -71,7 +71,7 @@ impl Format {
     }
 
     /// The tool whose layout a folder has. In any other folder each file speaks for itself.
-    pub(crate) fn of_folder(root: &Path) -> Option<Self> {
+    pub fn of_folder(root: &Path) -> Option<Self> {
         if commons::recognises(root) {
             Some(Self::Commons)
         } else if optimizer::recognises_folder(root) {

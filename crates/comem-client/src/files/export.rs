@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::{Entry, Filters, operation};
 
-/// Lists entries with all that is stored in them, oldest first, a page at a time. There is no limit unless one is given.
+/// Lists entries with all that is stored in them, a page at a time, in the order in which they last changed. There is no limit unless one is given.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
@@ -18,8 +18,6 @@ pub struct ExportEntries {
     pub deleted: bool,
     /// Gives each entry's Automerge changes too.
     pub changes: bool,
-    /// Keeps each topic's entries together.
-    pub by_topic: bool,
     /// The `next` of the page before.
     pub after: Option<String>,
 }

@@ -76,7 +76,8 @@ pub(crate) fn cut(text: &str, grain: Grain) -> Vec<Piece> {
             cutter.lead_in.clear();
         }
         let introduces = block.shape == Shape::Paragraph && is_lead_in(&text[block.range.clone()]);
-        match (block.shape, blocks.peek().map(|next| next.shape)) {
+        let has_words = |next: &&Block| next.shape != Shape::Item || !cutter.is_blank_item(next);
+        match (block.shape, blocks.peek().filter(has_words).map(|next| next.shape)) {
             (Shape::Heading(level), _) => cutter.heading(level, block.range),
             (Shape::Rule, _) => {}
             (_, Some(Shape::Item)) if introduces && block.range.len() <= LONG_LEAD_IN_BYTES => {
@@ -146,12 +147,16 @@ impl Cutter<'_> {
             && !text.starts_with("~~~");
         self.bare_heading = None;
         self.push(Piece {
-            offset: block.range.start,
+            offset: block.range.end - self.text[block.range].trim_start().len(),
             text: text.to_owned(),
             prose,
             inline,
             ..Piece::default()
         });
+    }
+
+    fn is_blank_item(&self, item: &Block) -> bool {
+        without_marker(&COMMENT.replace_all(&self.text[item.range.clone()], "")).trim().is_empty()
     }
 
     fn push(&mut self, piece: Piece) {

@@ -85,7 +85,8 @@ fn a_link_finds_a_later_entry_in_another_topic() {
 
 #[test]
 fn an_envelopes_fields_apply_wherever_they_stand() {
-    let document = |agent| json!({"entries": [{"id": "mem-001", "content": "a"}], "agentId": agent});
+    let document =
+        |agent| json!({"entries": [{"id": "mem-001", "content": "a"}], "agentId": agent});
     let read = read("a.json", format!("{:#}\n{}", document("alpha"), document("beta")));
     assert_eq!(read.keys(), ["alpha/mem-001", "beta/mem-001"]);
     assert_eq!(read.drafts[1].fields.meta["origin_author"], "beta");
@@ -93,7 +94,9 @@ fn an_envelopes_fields_apply_wherever_they_stand() {
 
 #[test]
 fn a_pushed_document_is_read_like_a_file() {
-    let parsed = memory_v1::parse(json!({"agentId": "a", "entries": [{"id": 1, "content": "x"}, 5]})).unwrap();
+    let parsed =
+        memory_v1::parse(json!({"agentId": "a", "entries": [{"id": 1, "content": "x"}, 5]}))
+            .unwrap();
     assert_eq!(parsed.drafts[0].address.key.as_deref(), Some("a/1"));
     assert_eq!(parsed.skipped[0].place, "entries:2");
     assert!(memory_v1::parse(json!({"schema": "openclaw.memory.v2", "entries": []})).is_err());

@@ -27,7 +27,8 @@ fn each_memory_stands_alone() {
             "Shop > C#\n\n[wiki]: https://example.org",
         ]
     );
-    let lines: Vec<_> = read.drafts.iter().map(|draft| draft.first_seen.meta["line"].clone()).collect();
+    let lines: Vec<_> =
+        read.drafts.iter().map(|draft| draft.first_seen.meta["line"].clone()).collect();
     assert_eq!(lines, [1, 8, 12, 15, 17, 28, 32, 36]);
     read.assert_skipped(&[]);
 }
@@ -41,7 +42,10 @@ fn a_new_line_leaves_the_other_keys_alone() {
 
 #[test]
 fn a_bare_heading_is_a_memory_or_is_reported() {
-    let read = read("a.md", "# Log\n## People\n## We moved to Postgres\n## 决定改用新的数据库\n\n<!-- later -->");
+    let read = read(
+        "a.md",
+        "# Log\n## People\n## We moved to Postgres\n## 决定改用新的数据库\n\n<!-- later -->",
+    );
     assert_eq!(read.contents(), ["Log: We moved to Postgres", "Log: 决定改用新的数据库"]);
     assert_eq!(read.drafts[1].first_seen.meta["comment"], "later");
     read.assert_skipped(&[("a.md:2", "\"People\" has no text")]);
@@ -49,14 +53,20 @@ fn a_bare_heading_is_a_memory_or_is_reported() {
 
 #[test]
 fn code_holds_no_tags_links_or_annotations() {
-    let read = read("a.md", "- Use `#include` and `<!-- status: superseded -->` for #c-code, see #12 #ff00aa #部署");
+    let read = read(
+        "a.md",
+        "- Use `#include` and `<!-- status: superseded -->` for #c-code, see #12 #ff00aa #部署",
+    );
     assert_eq!(read.drafts[0].fields.tags.as_deref().unwrap(), ["c-code", "部署"]);
     assert!(read.contents()[0].contains("<!-- status"));
 }
 
 #[test]
 fn front_matter_need_not_be_valid_yaml() {
-    let read = read("a.md", "---\ntitle: Plan: part two\nimportance: huge\ntags:\n  - a\n  - b\n---\ntext");
+    let read = read(
+        "a.md",
+        "---\ntitle: Plan: part two\nimportance: huge\ntags:\n  - a\n  - b\n---\ntext",
+    );
     let fields = &read.drafts[0].fields;
     assert_eq!(read.contents(), ["Plan: part two: text"]);
     assert_eq!(fields.tags.as_deref().unwrap(), ["a", "b"]);
@@ -70,14 +80,19 @@ fn text_between_two_rules_is_no_front_matter() {
 
 #[test]
 fn a_long_transcript_is_cut_between_its_turns() {
-    let turns: String = (0..100).map(|turn| format!("user: question number {turn}\nthat goes on\n")).collect();
+    let turns: String =
+        (0..100).map(|turn| format!("user: question number {turn}\nthat goes on\n")).collect();
     let read = read("a.md", turns);
-    assert_eq!((read.drafts.len(), read.contents()[7]), (100, "user: question number 7\nthat goes on"));
+    assert_eq!(
+        (read.drafts.len(), read.contents()[7]),
+        (100, "user: question number 7\nthat goes on")
+    );
 }
 
 #[test]
 fn the_same_words_on_two_days_are_two_memories() {
-    let read = read_folder(&[("2026-03-01.md", "- Ran backups"), ("2026-03-02.md", "- Ran backups")]);
+    let read =
+        read_folder(&[("2026-03-01.md", "- Ran backups"), ("2026-03-02.md", "- Ran backups")]);
     assert_eq!(read.drafts.len(), 2);
     assert!(read.drafts[0].created < read.drafts[1].created);
 }
@@ -86,7 +101,8 @@ fn the_same_words_on_two_days_are_two_memories() {
 fn a_claude_code_memory_file_is_one_fact() {
     let fact = "---\nname: real-db\ndescription: Tests use a real database\nmetadata:\n  type: feedback\n---\n\n\
                 Never mock it.\n\n**Why:** A mock hid a bad migration.\n";
-    let read = read_folder(&[("MEMORY.md", "- [Testing](real_db.md): no mocks"), ("real_db.md", fact)]);
+    let read =
+        read_folder(&[("MEMORY.md", "- [Testing](real_db.md): no mocks"), ("real_db.md", fact)]);
     let [index, fact] = &read.drafts[..] else { panic!("{read:?}") };
     assert_eq!(fact.content, "Never mock it.\n\n**Why:** A mock hid a bad migration.");
     assert_eq!(fact.fields.title.as_deref(), Some("Tests use a real database"));
@@ -105,9 +121,16 @@ fn a_folder_tells_what_it_leaves_out_and_what_is_private() {
         ("package.json", "{\"name\": \"x\"}"),
         ("private/diary.md", "diary"),
     ]);
-    let audiences: Vec<_> = read.drafts.iter().map(|draft| (&*draft.content, draft.address.audience)).collect();
-    assert_eq!(audiences, [("local", Audience::Private), ("shared", Audience::Any), ("diary", Audience::Private)]);
-    read.assert_skipped(&[("logo.png", "neither Markdown nor JSON"), ("package.json", "no memories")]);
+    let audiences: Vec<_> =
+        read.drafts.iter().map(|draft| (&*draft.content, draft.address.audience)).collect();
+    assert_eq!(
+        audiences,
+        [("local", Audience::Private), ("shared", Audience::Any), ("diary", Audience::Private)]
+    );
+    read.assert_skipped(&[
+        ("logo.png", "neither Markdown nor JSON"),
+        ("package.json", "no memories"),
+    ]);
 }
 
 #[test]
@@ -126,12 +149,13 @@ fn a_workspaces_day_is_its_notes_and_its_section() {
 #[test]
 fn no_word_is_lost_from_any_mix_of_marks() {
     const PARTS: [&str; 24] = [
-        "\n", "\n", "\n\n", " ", "    ", "\t", "# ", "## ", "- ", "1. ", "> ", "```", "`", "---", "===", "|", "|-|",
-        "<!--", "-->", "<div>", ":", "**", "[a]: ", "记",
+        "\n", "\n", "\n\n", " ", "    ", "\t", "# ", "## ", "- ", "1. ", "> ", "```", "`", "---",
+        "===", "|", "|-|", "<!--", "-->", "<div>", ":", "**", "[a]: ", "记",
     ];
     let mut state = 1_u64;
     let mut below = |bound: usize| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        state =
+            state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (state >> 33) as usize % bound
     };
     for _ in 0..5_000 {

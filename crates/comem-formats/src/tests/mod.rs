@@ -34,7 +34,10 @@ impl Read {
     fn assert_skipped(&self, expected: &[(&str, &str)]) {
         assert_eq!(self.skipped.len(), expected.len(), "{:#?}", self.skipped);
         for (skipped, (place, cause)) in self.skipped.iter().zip(expected) {
-            assert!(skipped.starts_with(&format!("{place}: ")) && skipped.contains(cause), "{skipped}");
+            assert!(
+                skipped.starts_with(&format!("{place}: ")) && skipped.contains(cause),
+                "{skipped}"
+            );
         }
     }
 }

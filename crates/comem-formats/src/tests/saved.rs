@@ -7,7 +7,8 @@ use super::{read, read_with};
 use crate::Options;
 
 const LINES: &str = "{\"id\": 1, \"content\": \"生产数据库每天凌晨备份\", \"importance\": 4}\n{\"content\": \"Port 9090\"}\n";
-const NOTES: &str = "---\ntags: [ops]\n---\n# 部署\n\n- 周五不发布\n  - 紧急修复除外\n\n```sh\nmake\n```\n";
+const NOTES: &str =
+    "---\ntags: [ops]\n---\n# 部署\n\n- 周五不发布\n  - 紧急修复除外\n\n```sh\nmake\n```\n";
 
 fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
     text.encode_utf16().flat_map(to_bytes).collect()
@@ -69,7 +70,10 @@ fn a_guessed_encoding_is_named() {
     for (encoding, text) in texts {
         let read = read("a.md", encoding.encode(text).0);
         assert_eq!(read.contents(), [text]);
-        assert!(read.notes[0].contains(encoding.name()) && read.notes[0].contains("--encoding"), "{read:?}");
+        assert!(
+            read.notes[0].contains(encoding.name()) && read.notes[0].contains("--encoding"),
+            "{read:?}"
+        );
     }
 }
 

@@ -56,7 +56,9 @@ pub async fn run(arguments: Arguments, context: &Context) -> anyhow::Result<()> 
     });
     let layout = match format {
         Format::Jsonl => Layout::Jsonl,
-        Format::Openclaw => Layout::Openclaw { agent: context.agent()?.name().to_owned(), time: Timestamp::now() },
+        Format::Openclaw => {
+            Layout::Openclaw { agent: context.agent()?.name().to_owned(), time: Timestamp::now() }
+        }
         Format::Markdown => Layout::Markdown,
         Format::Automerge => Layout::Automerge,
     };
@@ -64,13 +66,18 @@ pub async fn run(arguments: Arguments, context: &Context) -> anyhow::Result<()> 
         filters: arguments.filters.into_filters(context),
         deleted: arguments.deleted,
         changes: format == Format::Automerge,
-        by_topic: format == Format::Markdown,
+        
     });
     let Some(path) = out else {
         if format == Format::Automerge && io::stdout().is_terminal() {
-            return Err(ApiError::invalid("an automerge export is binary; pass --out PATH, or use a pipe").into());
+            return Err(ApiError::invalid(
+                "an automerge export is binary; pass --out PATH, or use a pipe",
+            )
+            .into());
         }
-        return write(request, layout, Stdout::default(), "the output".as_ref(), context).await.map(drop);
+        return write(request, layout, Stdout::default(), "the output".as_ref(), context)
+            .await
+            .map(drop);
     };
     let entries = write_file(request, layout, &path, context).await?;
     context.show(&json!({"entries": entries, "path": path}), |_| {
@@ -79,10 +86,19 @@ pub async fn run(arguments: Arguments, context: &Context) -> anyhow::Result<()> 
 }
 
 /// An earlier export is replaced only by a whole one. The file may hold private entries, so only its owner can read it.
-async fn write_file(request: ExportEntries, layout: Layout, path: &Path, context: &Context) -> anyhow::Result<u64> {
+async fn write_file(
+    request: ExportEntries,
+    layout: Layout,
+    path: &Path,
+    context: &Context,
+) -> anyhow::Result<u64> {
     let failed = |error| ApiError::io("write", path, error);
     if path.is_dir() {
-        return Err(ApiError::invalid(format!("{} is a folder; give --out a file's name", path.display())).into());
+        return Err(ApiError::invalid(format!(
+            "{} is a folder; give --out a file's name",
+            path.display()
+        ))
+        .into());
     }
     if path.exists() && !path.is_file() {
         let device = File::options().write(true).open(path).map_err(failed)?;

@@ -36,7 +36,8 @@ pub enum Command {
 pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
     match command {
         Command::Add { path, topic } => {
-            let request = build!(AddFolder { path: absolute(&path)?, topic, team: context.team.clone() });
+            let request =
+                build!(AddFolder { path: absolute(&path)?, topic, team: context.team.clone() });
             context.show(&context.call(&request).await?, |folder| {
                 let files = words::count(folder.files, "file", "files");
                 say!("Mirroring {} with {}/{}: {files}.", folder.path, folder.team, folder.topic);
@@ -46,11 +47,15 @@ pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
                 remarks(folder);
             })
         }
-        Command::List => context.show(&context.call(&ListFolders::default()).await?, |folders| list(folders)),
+        Command::List => {
+            context.show(&context.call(&ListFolders::default()).await?, |folders| list(folders))
+        }
         Command::Remove { path } => {
             let folder = context.call(&build!(RemoveFolder { path: absolute(&path)? })).await?;
             context.show(&folder, |Folder { path, team, topic, .. }| {
-                say!("Stopped mirroring {path}. Its files, and the entries in {team}/{topic}, stay.");
+                say!(
+                    "Stopped mirroring {path}. Its files, and the entries in {team}/{topic}, stay."
+                );
             })
         }
     }

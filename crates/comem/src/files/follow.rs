@@ -23,7 +23,10 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3);
 pub async fn run(arguments: &Arguments, context: &Context) -> anyhow::Result<()> {
     let path = arguments.path.as_path();
     if path.as_os_str() == "-" || (path.exists() && !path.is_file() && !path.is_dir()) {
-        return Err(ApiError::invalid("--follow needs a file or folder; a pipe is read once, to its end").into());
+        return Err(ApiError::invalid(
+            "--follow needs a file or folder; a pipe is read once, to its end",
+        )
+        .into());
     }
     let mut seen = Fingerprint::of(path);
     let mut reported = HashSet::new();
@@ -32,12 +35,16 @@ pub async fn run(arguments: &Arguments, context: &Context) -> anyhow::Result<()>
         match import::once(arguments, context, false).await {
             Ok(outcome) => {
                 let causes = outcome.imported.skipped.iter();
-                let fresh: Vec<&Skipped> = causes.clone().filter(|one| !reported.contains(&cause(one))).collect();
+                let fresh: Vec<&Skipped> =
+                    causes.clone().filter(|one| !reported.contains(&cause(one))).collect();
                 fresh.iter().copied().for_each(report_skipped);
                 if first {
                     outcome.notes.iter().for_each(output::warn);
                 }
-                if first || !fresh.is_empty() || outcome.imported.added + outcome.imported.updated > 0 {
+                if first
+                    || !fresh.is_empty()
+                    || outcome.imported.added + outcome.imported.updated > 0
+                {
                     if context.json { output::json_line(&outcome)? } else { outcome.print(false) }
                 }
                 reported = causes.map(cause).collect();
@@ -66,7 +73,9 @@ async fn next_change(path: &Path, imported: Fingerprint) -> Fingerprint {
         let started = Instant::now();
         let now = Fingerprint::of(path);
         pause = POLL_INTERVAL.max(started.elapsed() * POLL_COST_DIVISOR);
-        if now != imported && (now == last || changing_since.get_or_insert(started).elapsed() > LONGEST_WAIT) {
+        if now != imported
+            && (now == last || changing_since.get_or_insert(started).elapsed() > LONGEST_WAIT)
+        {
             return now;
         }
         last = now;

@@ -102,11 +102,16 @@ pub async fn run(arguments: Arguments, context: &Context) -> anyhow::Result<()> 
         0 => String::new(),
         others => format!(" (and {others} more)"),
     };
-    Err(ApiError::invalid(format!("nothing was imported: {}: {}{more}", first.place, first.why)).into())
+    Err(ApiError::invalid(format!("nothing was imported: {}: {}{more}", first.place, first.why))
+        .into())
 }
 
 /// Imports the files as they are now. With `report`, what is skipped is printed at once and not collected.
-pub async fn once(arguments: &Arguments, context: &Context, report: bool) -> anyhow::Result<Outcome> {
+pub async fn once(
+    arguments: &Arguments,
+    context: &Context,
+    report: bool,
+) -> anyhow::Result<Outcome> {
     let mut request = build!(ImportEntries {
         team: context.team.clone(),
         topic: arguments.topic.clone(),
@@ -127,7 +132,8 @@ pub async fn once(arguments: &Arguments, context: &Context, report: bool) -> any
         let count = drafts.len() as u64 + settled.unchanged;
         request.drafts = drafts;
         if !request.drafts.is_empty() {
-            settled.absorb(context.call(&request).await.map_err(|error| outcome.interrupted(error))?);
+            settled
+                .absorb(context.call(&request).await.map_err(|error| outcome.interrupted(error))?);
         }
         outcome.skipped_count += settled.skipped.len();
         if report {
@@ -178,7 +184,8 @@ fn read_batches(import: &Import, sender: &mpsc::Sender<Batch>) {
             Event::Skipped(skipped) => batch.settled.skipped.push(skipped),
             Event::Note(note) => batch.notes.push(note),
         }
-        let full = batch.drafts.len() + batch.settled.skipped.len() >= BATCH_ENTRIES || batch.bytes >= BATCH_BYTES;
+        let full = batch.drafts.len() + batch.settled.skipped.len() >= BATCH_ENTRIES
+            || batch.bytes >= BATCH_BYTES;
         if full && sender.blocking_send(std::mem::take(&mut batch)).is_err() {
             return ControlFlow::Break(());
         }
@@ -194,7 +201,8 @@ impl Outcome {
         let skipped = self.skipped_count;
         say!("{added} added, {updated} updated, {unchanged} unchanged, {skipped} skipped");
         if !topics.is_empty() {
-            let shown = topics.iter().take(TOPICS_SHOWN).map(|(topic, count)| format!("{topic} ({count})"));
+            let shown =
+                topics.iter().take(TOPICS_SHOWN).map(|(topic, count)| format!("{topic} ({count})"));
             let mut places: Vec<String> = shown.collect();
             if topics.len() > TOPICS_SHOWN {
                 places.push(words::count(topics.len() - TOPICS_SHOWN, "more topic", "more topics"));
@@ -209,7 +217,9 @@ impl Outcome {
     fn interrupted(&self, error: ApiError) -> ApiError {
         match self.imported.added + self.imported.updated {
             0 => error,
-            written => error.at(format!("stopped after writing {written} entries, which a second import passes over")),
+            written => error.at(format!(
+                "stopped after writing {written} entries, which a second import passes over"
+            )),
         }
     }
 }
@@ -225,7 +235,9 @@ impl Progress {
         let drawn = !silent && std::io::stderr().is_terminal() && entries > BATCH_ENTRIES as u64;
         let bar = if drawn { ProgressBar::no_length() } else { ProgressBar::hidden() };
         bar.set_length(entries);
-        if let Ok(style) = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} entries, {eta} left") {
+        if let Ok(style) =
+            ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} entries, {eta} left")
+        {
             bar.set_style(style);
         }
         Self { bar, logged: Instant::now() }

@@ -40,7 +40,8 @@ pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
 /// A path as the node must get it, since it has another working folder.
 fn absolute(path: &Path) -> Result<String, ApiError> {
     let absolute = std::path::absolute(path).map_err(|error| ApiError::io("find", path, error))?;
-    let refused = |_| ApiError::invalid(format!("the path {} is not UTF-8; rename it", path.display()));
+    let refused =
+        |_| ApiError::invalid(format!("the path {} is not UTF-8; rename it", path.display()));
     absolute.into_os_string().into_string().map_err(refused)
 }
 

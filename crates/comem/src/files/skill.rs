@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use comem_client::files::{AddSkill, GetSkill, InstallSkill, ListSkills, RemoveSkill, Skill, UninstallSkill};
+use comem_client::files::{
+    AddSkill, GetSkill, InstallSkill, ListSkills, RemoveSkill, Skill, UninstallSkill,
+};
 use comem_client::{ApiError, build};
 
 use super::{absolute, report_skipped};
@@ -79,23 +81,33 @@ pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
     let team = context.team.clone();
     match command {
         Command::Add { path, topic, allow_secret } => {
-            let skill = context.call(&build!(AddSkill { path: absolute(&path)?, topic, team, allow_secret })).await?;
+            let skill = context
+                .call(&build!(AddSkill { path: absolute(&path)?, topic, team, allow_secret }))
+                .await?;
             context.show(&skill, |Skill { name, team, topic, files, skipped, .. }| {
                 skipped.iter().for_each(report_skipped);
-                say!("Shared {name} in {team}/{topic}: {}.", words::count(files.len(), "file", "files"));
+                say!(
+                    "Shared {name} in {team}/{topic}: {}.",
+                    words::count(files.len(), "file", "files")
+                );
                 note!("Others get it with: comem skill install {name}");
             })
         }
-        Command::List { topic } => {
-            context.show(&context.call(&build!(ListSkills { topic, team })).await?, |skills| list(skills))
+        Command::List { topic } => context
+            .show(&context.call(&build!(ListSkills { topic, team })).await?, |skills| list(skills)),
+        Command::Install { skill, copies } => {
+            install(skill.request(context), &copies, context).await
         }
-        Command::Install { skill, copies } => install(skill.request(context), &copies, context).await,
         Command::Uninstall { name, copies } => {
-            let request = build!(UninstallSkill { name, roots: copies.roots()?, force: copies.force });
-            context.show(&context.call(&request).await?, |paths| paths.iter().for_each(|path| say!("Removed {path}")))
+            let request =
+                build!(UninstallSkill { name, roots: copies.roots()?, force: copies.force });
+            context.show(&context.call(&request).await?, |paths| {
+                paths.iter().for_each(|path| say!("Removed {path}"))
+            })
         }
         Command::Remove(skill) => {
-            let skill = context.call(&build!(RemoveSkill { skill: skill.request(context) })).await?;
+            let skill =
+                context.call(&build!(RemoveSkill { skill: skill.request(context) })).await?;
             context.show(&skill, |Skill { name, team, topic, .. }| {
                 say!("Stopped sharing {name} in {team}/{topic}.");
                 note!("Installed copies stay. To remove yours: comem skill uninstall {name}");
@@ -111,10 +123,17 @@ async fn install(request: GetSkill, copies: &Copies, context: &Context) -> anyho
     if !skill.own {
         note!("{name} in {team}/{topic}: {}", one_line(&skill.description));
         note!("Files: {}", skill.files.join(", "));
-        context.confirm(&format!("Install {name}, written by {authors}? Your agents will follow its instructions."))?;
+        context.confirm(&format!(
+            "Install {name}, written by {authors}? Your agents will follow its instructions."
+        ))?;
     }
     let digest = skill.digest.clone();
-    let request = build!(InstallSkill { skill: request, digest, roots: copies.roots()?, force: copies.force });
+    let request = build!(InstallSkill {
+        skill: request,
+        digest,
+        roots: copies.roots()?,
+        force: copies.force
+    });
     context.show(&context.call(&request).await?, |skill| {
         skill.skipped.iter().for_each(report_skipped);
         say!("Installed {name}, written by {authors}, in {}.", skill.installed.join(" and "));
@@ -149,7 +168,8 @@ impl Copies {
         if !self.to.is_empty() {
             return self.to.iter().map(|root| absolute(root)).collect();
         }
-        let home = std::env::home_dir().ok_or_else(|| ApiError::invalid("HOME is not set; pass --to DIR"))?;
+        let home = std::env::home_dir()
+            .ok_or_else(|| ApiError::invalid("HOME is not set; pass --to DIR"))?;
         USER_ROOTS.iter().map(|root| absolute(&home.join(root))).collect()
     }
 }
