@@ -43,7 +43,20 @@ pub(crate) struct Item {
     pub draft: Draft,
     /// What others in this import may call it.
     pub names: Vec<Name>,
-    pub links: Vec<(Name, String)>,
+    pub links: Vec<Link>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Link {
+    pub to: Name,
+    pub relation: String,
+    pub incoming: bool,
+}
+
+impl Link {
+    pub fn new(to: Name, relation: impl Into<String>) -> Self {
+        Self { to, relation: relation.into(), incoming: false }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

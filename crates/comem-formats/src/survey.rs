@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use comem_client::build;
-use comem_client::files::{Address, Draft, DraftLink, Skipped};
+use comem_client::files::{Address, Audience, Draft, DraftLink, Skipped};
 use serde_json::Value;
 
 use crate::Options;
-use crate::reading::{Item, Name};
+use crate::reading::{Item, Link, Name};
 
 /// At a million entries, about one in 5,000 is taken for a repeat, which costs only a little memory.
 const FILTER_BITS: usize = 1 << 25;
@@ -31,6 +31,8 @@ pub(crate) struct Survey {
     repeated: HashMap<Address, Last>,
     /// Every name that a link uses, with the entry that has it.
     targets: HashMap<Name, Option<Address>>,
+    /// Links to a name from entries that are not private. If the entry with that name is, it must hold them.
+    public_links: HashMap<Name, Vec<DraftLink>>,
 }
 
 /// What to do with an entry.
@@ -50,6 +52,7 @@ impl Survey {
             seen: vec![0; FILTER_BITS / 64],
             repeated: HashMap::new(),
             targets: HashMap::new(),
+            public_links: HashMap::new(),
         }
     }
 
@@ -62,7 +65,14 @@ impl Survey {
             self.repeated
                 .insert(identity, Last { number: self.entries, place: item.draft.place, likeness });
         }
-        self.targets.extend(item.links.into_iter().map(|(name, _)| (name, None)));
+        for Link { to: name, relation, incoming } in item.links {
+            // An export lists each link at both of its ends by itself.
+            if item.draft.address.audience != Audience::Private && !matches!(name, Name::Exported(_)) {
+                let back = build!(DraftLink { to: item.draft.address.clone(), relation, incoming: !incoming });
+                self.public_links.entry(name.clone()).or_default().push(back);
+            }
+            self.targets.insert(name, None);
+        }
     }
 
     pub fn has_links(&self) -> bool {
@@ -79,7 +89,11 @@ impl Survey {
     }
 
     /// Of entries with one address only the last is written. Writing each in turn would change the entry on every import.
-    pub fn judge(&self, number: u64, item: Item) -> Verdict {
+    pub fn judge(&self, number: u64, mut item: Item) -> Verdict {
+        let address = &item.draft.address;
+        let own_names = item.names.iter().filter(|name| self.targets.get(name).and_then(Option::as_ref) == Some(address));
+        let links_back = own_names.filter_map(|name| self.public_links.get(name)).flatten();
+        item.draft.links = links_back.filter(|back| back.to.audience < address.audience).cloned().collect();
         let identity = self.identity(&item.draft.address);
         match self.repeated.get(&identity) {
             Some(last) if last.number > number && last.likeness == likeness(&item.draft) => {
@@ -103,7 +117,7 @@ impl Survey {
         identity.topic =
             identity.topic.filter(|_| !self.one_topic).map(|topic| topic.to_lowercase());
         identity.id = identity.id.filter(|_| address.key.is_none());
-        if identity.audience != comem_client::files::Audience::Private {
+        if identity.audience != Audience::Private {
             identity.audience = Default::default();
         }
         identity
@@ -135,7 +149,7 @@ pub(crate) fn unsurveyed(item: Item) -> Draft {
 fn linked(item: Item, target: impl Fn(&Name) -> Option<Address>) -> Draft {
     let mut draft = item.draft;
     let mut missing = Vec::new();
-    for (name, relation) in item.links {
+    for Link { to: name, relation, incoming } in item.links {
         let to = match (target(&name), name) {
             (Some(to), _) => to,
             (None, Name::Exported(id)) => build!(Address { id: Some(id) }),
@@ -148,7 +162,7 @@ fn linked(item: Item, target: impl Fn(&Name) -> Option<Address>) -> Draft {
             (None, Name::Note(_)) => continue,
         };
         if to != draft.address {
-            draft.links.push(build!(DraftLink { to, relation }));
+            draft.links.push(build!(DraftLink { to, relation, incoming }));
         }
     }
     if !missing.is_empty() {

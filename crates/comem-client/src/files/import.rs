@@ -93,8 +93,8 @@ pub struct Address {
     pub id: Option<String>,
 }
 
-/// Who could see an entry where it came from. An import never widens that.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+/// Who could see an entry where it came from, widest first. An import never widens that.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Audience {
@@ -116,6 +116,9 @@ pub struct DraftLink {
     pub to: Address,
     /// How the two relate; `related` if empty.
     pub relation: String,
+    /// Whether the link points from the other entry to this one. Give a link at both of its ends if their teams
+    /// differ, since only the more private end stores it.
+    pub incoming: bool,
 }
 
 /// What an import did.

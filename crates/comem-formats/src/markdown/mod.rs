@@ -17,7 +17,7 @@ pub(crate) use self::cut::{Grain, Piece, cut};
 use crate::dates::{Dates, day_in};
 use crate::loose::{Loose, scalar};
 use crate::pattern;
-use crate::reading::{Item, Name, Reading, Source, key_by_content};
+use crate::reading::{Item, Link, Name, Reading, Source, key_by_content};
 use crate::text::TextFile;
 use crate::tools::jsonl::set_origin_author;
 
@@ -212,7 +212,7 @@ impl<'a> Note<'a> {
         marks::take_promotion(&mut piece.text, &mut item.draft);
         marks::add_tags(&mut item.draft, marks::hashtags(&piece.prose));
         item.links
-            .extend(marks::linked_notes(&piece.prose).into_iter().map(|to| (to, String::new())));
+            .extend(marks::linked_notes(&piece.prose).into_iter().map(|to| Link::new(to, "")));
         match adjust(piece, &mut item) {
             Choice::Keep => {}
             Choice::Ignore => return Ok(None),

@@ -9,7 +9,7 @@ use regex::Regex;
 use crate::loose::Loose;
 use crate::markdown::{Choice, Note, Piece, front_matter};
 use crate::pattern;
-use crate::reading::{Item, Name, Reading, Source};
+use crate::reading::{Item, Link, Name, Reading, Source};
 use crate::text::TextFile;
 
 /// A task's check box and a transcript's time code have brackets too, but no category is that short or starts with a digit.
@@ -53,6 +53,6 @@ fn observation(piece: &mut Piece, item: &mut Item) {
 fn relation(piece: &mut Piece, item: &mut Item) {
     let Some(found) = RELATION.captures(&piece.text) else { return };
     let label = (1..=3).find_map(|group| found.get(group)).map_or("", |label| label.as_str());
-    item.links = vec![(Name::note(&found[4]), label.to_owned())];
+    item.links = vec![Link::new(Name::note(&found[4]), label)];
     piece.headings.retain(|heading| heading != "Relations");
 }

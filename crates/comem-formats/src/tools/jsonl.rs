@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::dates::Dates;
 use crate::json::JsonFile;
 use crate::loose::{Loose, scalar};
-use crate::reading::{Item, Name, Reading, Source, key_by_content};
+use crate::reading::{Item, Link, Name, Reading, Source, key_by_content};
 
 /// What a file may call an entry's text, best first.
 const CONTENT_NAMES: [&str; 6] = ["content", "text", "memory", "fact", "note", "body"];
@@ -110,7 +110,7 @@ fn kind(record: &mut Loose, exported: bool) -> Kind {
 }
 
 /// Takes `links` if it is a list of ids, or of objects with an `id`. Anything else stays for `meta`.
-fn links(record: &mut Loose, name: fn(String) -> Name) -> Vec<(Name, String)> {
+fn links(record: &mut Loose, name: fn(String) -> Name) -> Vec<Link> {
     let link = |value: &Value| match value {
         Value::Object(fields) => {
             let link = Loose::new(fields.clone());
@@ -125,6 +125,5 @@ fn links(record: &mut Loose, name: fn(String) -> Name) -> Vec<(Name, String)> {
         return Vec::new();
     };
     record.take("links");
-    let outgoing = links.into_iter().filter(|(_, _, incoming)| !incoming);
-    outgoing.map(|(id, relation, _)| (name(id), relation)).collect()
+    links.into_iter().map(|(id, relation, incoming)| Link { to: name(id), relation, incoming }).collect()
 }

@@ -11,7 +11,7 @@ use crate::dates::Dates;
 use crate::folder::Role;
 use crate::json::JsonFile;
 use crate::loose::{Loose, scalar};
-use crate::reading::{Item, Name, Reading, Source};
+use crate::reading::{Item, Link, Name, Reading, Source};
 
 pub(crate) const LOG_NAME: &str = "memories.jsonl";
 const PRIVATE_PERSONAS: [&str; 2] = ["私人", "private"];
@@ -53,12 +53,16 @@ pub(crate) fn read(source: &Source, file: &JsonFile, reading: &mut Reading) -> i
         }
         ControlFlow::Continue(())
     })?;
+    keep_one_direction(&mut memories);
     number = 0;
-    file.read(source, reading, |record, reading| {
+    file.read(source, reading, |mut record, reading| {
         number += 1;
         let versions = record.fields.peek("id").and_then(|id| memories.get(&id));
         if versions.is_none_or(|versions| versions.last_record == number) {
-            let links = versions.map(|versions| versions.links.clone()).unwrap_or_default();
+            let mut links = versions.map(|versions| versions.links.clone()).unwrap_or_default();
+            if versions.is_none() {
+                take_links(&mut record.fields, &mut links);
+            }
             let item = item(record.fields, links, reading.dates);
             reading.record(source, record.line, item);
         }
@@ -67,20 +71,36 @@ pub(crate) fn read(source: &Source, file: &JsonFile, reading: &mut Reading) -> i
 
 fn item(
     mut record: Loose,
-    mut links: BTreeMap<String, String>,
+    links: BTreeMap<String, String>,
     dates: &Dates,
 ) -> Result<Item, String> {
     if record.flag(&["deleted"])? == Some(true) {
         return Err("the last line with this id marks it as deleted".to_owned());
     }
-    take_links(&mut record, &mut links);
+    // The links of this line are among those given already.
+    take_links(&mut record, &mut BTreeMap::new());
     let mut item = jsonl::item(record, "content", dates)?;
-    item.links.extend(links.into_iter().map(|(id, relation)| (Name::Key(id), relation)));
+    item.links.extend(links.into_iter().map(|(id, relation)| Link::new(Name::Key(id), relation)));
     let persona = item.draft.fields.persona.as_deref().unwrap_or_default();
     if PRIVATE_PERSONAS.iter().any(|private| private.eq_ignore_ascii_case(persona)) {
         item.draft.address.audience = Audience::Private;
     }
     Ok(item)
+}
+
+/// The tool lists a link at both of its ends, while one link in comem shows at both.
+fn keep_one_direction(memories: &mut HashMap<String, Versions>) {
+    let ends = |(id, versions): (&String, &Versions)| {
+        let later = versions.links.keys().filter(|other| id < other);
+        later.map(|other| (id.clone(), other.clone())).collect::<Vec<_>>()
+    };
+    for (id, other) in memories.iter().flat_map(ends).collect::<Vec<_>>() {
+        let label = memories.get_mut(&other).and_then(|other| other.links.remove(&id));
+        let own = memories.get_mut(&id).and_then(|versions| versions.links.get_mut(&other));
+        if let (Some(own), Some(label)) = (own.filter(|own| own.is_empty()), label) {
+            *own = label;
+        }
+    }
 }
 
 fn take_links(record: &mut Loose, links: &mut BTreeMap<String, String>) {

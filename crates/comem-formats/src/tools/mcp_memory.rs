@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::json::JsonFile;
 use crate::loose::{Loose, scalar};
-use crate::reading::{Item, Name, Reading, Source, key_by_content};
+use crate::reading::{Item, Link, Name, Reading, Source, key_by_content};
 
 /// The relation from a fact to the entity that it is about.
 const ABOUT: &str = "about";
@@ -66,7 +66,7 @@ fn entity(mut record: Loose) -> Vec<Result<Item, String>> {
         let text = scalar(observation).filter(|text| !text.is_empty());
         let text = text.ok_or_else(|| format!("an observation of \"{name}\" holds no text"))?;
         let mut item = about_it(format!("{name}: {text}"));
-        item.links.push((Name::Key(key_of(&name)), ABOUT.to_owned()));
+        item.links.push(Link::new(Name::Key(key_of(&name)), ABOUT));
         key_by_content(&mut item.draft, &[]);
         Ok(item)
     };
@@ -83,7 +83,7 @@ fn relation(mut record: Loose) -> Result<Item, String> {
     item.draft.content = format!("{from} {} {to}", kind.replace('_', " "));
     item.draft.fields.type_ = Some("relation".to_owned());
     item.draft.fields.meta = record.rest();
-    item.links = vec![(Name::Key(key_of(&from)), ABOUT.to_owned()), (Name::Key(key_of(&to)), kind)];
+    item.links = vec![Link::new(Name::Key(key_of(&from)), ABOUT), Link::new(Name::Key(key_of(&to)), kind)];
     key_by_content(&mut item.draft, &[]);
     Ok(item)
 }

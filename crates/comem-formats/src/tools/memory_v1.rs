@@ -150,7 +150,7 @@ fn item(mut record: Loose, document: Option<&Loose>, dates: &Dates) -> Result<It
     // Every agent numbers its entries from `mem-001`.
     if let (Some(agent), Some(key), true) = (&agent, &mut draft.address.key, numbered) {
         *key = format!("{agent}/{key}");
-        let names = item.names.iter_mut().chain(item.links.iter_mut().map(|(name, _)| name));
+        let names = item.names.iter_mut().chain(item.links.iter_mut().map(|link| &mut link.to));
         for name in names {
             if let Name::Key(id) = name {
                 *id = format!("{agent}/{id}");

@@ -1,0 +1,137 @@
+//! What a mirror must never do: lose a file, or write where it should not.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use serde_json::json;
+
+use super::{entry_with, folder, mirrored, path, read, wait_for_file};
+use crate::support::*;
+
+#[test]
+fn a_folder_that_vanishes_deletes_nothing() {
+    let li = Home::new("li");
+    li.write("disk/a.md", "a");
+    li.write("disk/b.md", "b");
+    li.ok("folder add disk --topic notes");
+    let stays_paused = || {
+        assert_eq!(folder(&li)["state"], "paused");
+        li.ok("down");
+        assert_eq!(folder(&li)["state"], "paused");
+        assert_eq!(li.contents(), ["a", "b"]);
+    };
+    fs::rename(path(&li, "disk"), path(&li, "unmounted")).unwrap();
+    stays_paused();
+    fs::create_dir(path(&li, "disk")).unwrap();
+    stays_paused();
+    assert!(files_under(&path(&li, "disk")).is_empty());
+
+    fs::rename(path(&li, "unmounted"), path(&li, "disk")).unwrap();
+    li.write("disk/a.md", "back");
+    eventually("the mirror goes on", || li.contents() == ["b", "back"]);
+
+    li.ok("down");
+    for file in files_under(&path(&li, "disk")) {
+        fs::remove_file(file).unwrap();
+    }
+    assert_eq!(folder(&li)["state"], "paused");
+    li.ok("folder add disk --topic notes");
+    assert_eq!([read(&li, "disk/a.md").unwrap(), read(&li, "disk/b.md").unwrap()], ["back", "b"]);
+}
+
+#[test]
+fn a_peers_path_stays_inside_the_folder() {
+    let [li, wu] = mirrored(&[("a.md", "a")]);
+    li.write("outside/file.md", "untouched");
+    li.write("notes/.git/config", "untouched");
+    for (link, target) in [("out", "../outside"), ("in", ".git"), ("file.md", "../outside/file.md")] {
+        symlink(target, path(&li, &format!("notes/{link}"))).unwrap();
+    }
+    let absolute = path(&li, "outside/absolute.md").display().to_string();
+    let keys = ["../up.md", "x/../../up.md", &absolute, ".git/config", ".GIT/hooks/x", "out/new.md", "in/config", "file.md"];
+    let lines = keys.map(|key| json!({"kind": "document", "key": key, "content": "planted"}).to_string());
+    wu.feed("import - --topic acme/notes", lines.join("\n")).exits(0);
+    converge("acme", &[&li, &wu]);
+
+    let skipped = column(&folder(&li)["skipped"], "where");
+    assert!(keys.iter().all(|key| skipped.iter().any(|place| place == key)), "{skipped:?}");
+    assert_eq!(files_holding(li.user_dir(), "planted"), Vec::<std::path::PathBuf>::new());
+    assert!(!wu.ok("export").contains("untouched"));
+}
+
+#[test]
+fn what_cannot_be_shared_is_listed_and_left_alone() {
+    let li = Home::new("li");
+    li.write("notes/a.md", "a");
+    li.write("notes/grows.md", "small");
+    li.write("notes/logo.png", [0x89, b'P', 0, 1]);
+    li.write("notes/key.md", format!("token ghp_{}", "Zq8Lk2Xw9Rt4Vb7Nm1Hs5Jd3Fg6Yc0Pa8UeK"));
+    for name in ["a.md~", ".a.md.swp", ".env", "private/diary.md"] {
+        li.write(&format!("notes/{name}"), "x");
+    }
+    li.ok("folder add notes --topic notes");
+    li.ok("down");
+    li.write("notes/grows.md", "x".repeat(600 << 10));
+    li.ok(["edit", &text(&entry_with(&li, "small"), "id"), "--content", "edited"]);
+
+    let skipped = column(&folder(&li)["skipped"], "where");
+    assert_eq!(skipped, [".a.md.swp", ".env", "a.md~", "grows.md", "key.md", "logo.png", "private"]);
+    assert_eq!(li.contents(), ["a", "edited"]);
+    assert_eq!(read(&li, "notes/grows.md").unwrap().len(), 600 << 10);
+}
+
+#[test]
+fn a_readers_edit_is_set_aside() {
+    let li = Home::new("li");
+    li.ok("team create acme");
+    li.write("notes/a.md", "shared\n");
+    li.ok("folder add notes --topic acme/notes");
+    let wu = li.recruit("wu", "--team acme --read notes");
+    assert_eq!(wu.json("folder add notes --topic acme/notes")["state"], "read-only");
+    wait_for_file(&wu, "notes/a.md", Some("shared\n"));
+
+    wu.write("notes/a.md", "shared\nmine\n");
+    wu.write("notes/new.md", "new\n");
+    wait_for_file(&wu, "notes/a.md", Some("shared\n"));
+    let report = folder(&wu);
+    let copy = report["set_aside"][0].as_str().unwrap();
+    assert_eq!(read(&wu, &format!("notes/{copy}")).as_deref(), Some("shared\nmine\n"));
+    assert_eq!(column(&report["skipped"], "where"), ["new.md"]);
+
+    fs::remove_file(path(&wu, "notes/a.md")).unwrap();
+    wait_for_file(&wu, "notes/a.md", Some("shared\n"));
+    assert_eq!(li.contents(), ["shared\n"]);
+    wu.fails(4, "folder add other --topic acme/secret");
+}
+
+#[test]
+fn a_folder_that_would_mirror_a_mirror_or_the_home_is_refused() {
+    let li = Home::new("li");
+    li.ok("folder add notes --topic notes");
+    li.write("file.md", "a");
+    assert!(li.fails(1, "folder add notes/inner --topic other").contains("already mirrored"));
+    assert!(li.fails(2, "folder add .. --topic other").contains("comem's own home"));
+    assert!(li.fails(2, "folder add file.md --topic other").contains("is a file"));
+    assert_eq!(li.json("folder list").as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_file_is_never_seen_half_written() {
+    let li = Home::new("li");
+    let version = |mark: usize| format!("{mark}\n{}", "line\n".repeat(2_000));
+    li.write("notes/a.md", version(0));
+    li.ok("folder add notes --topic notes");
+    let id = text(&li.json("get --key a.md"), "id");
+    std::thread::scope(|scope| {
+        let editing = scope.spawn(|| {
+            for mark in 1..=5 {
+                li.ok(["edit", &id, "--content", &version(mark)]);
+                wait_for_file(&li, "notes/a.md", Some(&version(mark)));
+            }
+        });
+        while !editing.is_finished() {
+            assert_eq!(read(&li, "notes/a.md").map(|text| text.len()), Some(version(0).len()));
+            std::thread::yield_now();
+        }
+    });
+}
