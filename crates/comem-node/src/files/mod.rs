@@ -1,11 +1,21 @@
-//! Imports, exports, live folders and skills.
+//! Imports, exports, mirrored folders and skills.
 
-use crate::Node;
+mod document;
+mod export;
+mod import;
+mod mirror;
+mod paths;
+mod skill;
+mod tree;
+
+pub use import::import;
+pub use mirror::{State, start};
+
 use crate::api::Api;
 
-#[derive(Default)]
-pub struct State {}
-
-pub fn routes(_api: &mut Api) {}
-
-pub fn start(_node: &Node) {}
+pub fn routes(api: &mut Api) {
+    api.route(import).read(export::export);
+    api.read(mirror::add).read(mirror::list).read(mirror::remove);
+    api.read(skill::add).read(skill::list).read(skill::get).read(skill::remove);
+    api.read(skill::install).read(skill::uninstall);
+}
