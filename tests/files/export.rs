@@ -15,7 +15,8 @@ fn furnished() -> Home {
          --confidence 0.35 --source agent-inferred --importance 5 --persona work --category c --scene s \
          --meta ticket=7 --expires 2096-01-01 --pin",
     );
-    let (full, plain, secret) = (text(&full, "id"), li.add("deploy", "plain"), li.add("private", "private"));
+    let (full, plain, secret) =
+        (text(&full, "id"), li.add("deploy", "plain"), li.add("private", "private"));
     li.add("deploy", "plain");
     li.ok(["edit", &plain, "--append", "appended"]);
     li.ok(["link", &plain, &full, "--relation", "extends"]);
@@ -24,7 +25,9 @@ fn furnished() -> Home {
     li.write("docs/guide.md", "# Guide\r\n");
     li.write("docs/empty.md", "");
     li.ok("folder add docs --topic docs");
-    eventually("both files are entries", || li.json("list --kind document").as_array().unwrap().len() == 2);
+    eventually("both files are entries", || {
+        li.json("list --kind document").as_array().unwrap().len() == 2
+    });
     li.ok("folder remove docs");
     li
 }
@@ -32,8 +35,10 @@ fn furnished() -> Home {
 /// Every entry, with each id replaced by what it names, since ids and keys belong to their home.
 fn comparable(agent: &Agent) -> BTreeMap<String, Value> {
     let entries = agent.json("list --limit 0").as_array().unwrap().clone();
-    let name = |entry: &Value| format!("{} {} {}", entry["created"], entry["key"], entry["content"]);
-    let names: BTreeMap<String, String> = entries.iter().map(|entry| (text(entry, "id"), name(entry))).collect();
+    let name =
+        |entry: &Value| format!("{} {} {}", entry["created"], entry["key"], entry["content"]);
+    let names: BTreeMap<String, String> =
+        entries.iter().map(|entry| (text(entry, "id"), name(entry))).collect();
     let compare = |mut entry: Value| {
         let links = entry["links"].as_array_mut().unwrap();
         links.iter_mut().for_each(|link| link["id"] = names[&text(link, "id")].clone().into());
@@ -52,7 +57,11 @@ fn an_export_gives_equal_entries_in_a_new_home() {
         assert_eq!(counts(&new.feed("import - --json", &export).json()), [8, 0, 0, 0]);
         assert_eq!(comparable(&new), comparable(&li), "{format}");
         for home in [&li, &new] {
-            assert_eq!(counts(&home.feed("import - --json", &export).json()), [0, 0, 8, 0], "{format}");
+            assert_eq!(
+                counts(&home.feed("import - --json", &export).json()),
+                [0, 0, 8, 0],
+                "{format}"
+            );
         }
     }
 }
@@ -66,7 +75,10 @@ fn another_persons_import_keeps_the_first_author_and_the_deletions() {
     assert_eq!(li.ok("export").lines().count(), 1);
     wu.feed("import -", li.ok("export --deleted")).exits(0);
     let kept = entry_with(&wu, "kept");
-    assert_eq!((&kept["team"], &kept["meta"]), (&json!("personal"), &json!({"origin_author": "li"})));
+    assert_eq!(
+        (&kept["team"], &kept["meta"]),
+        (&json!("personal"), &json!({"origin_author": "li"}))
+    );
     assert_eq!(column(&wu.json("list --deleted"), "content"), ["deleted"]);
 }
 
@@ -78,7 +90,10 @@ fn filters_and_limits_apply() {
     }
     li.add("b", "other");
     let contents = |options: &str| -> Vec<String> {
-        li.ok(format!("export {options}")).lines().map(|line| text(&line.parse().unwrap(), "content")).collect()
+        li.ok(format!("export {options}"))
+            .lines()
+            .map(|line| text(&line.parse().unwrap(), "content"))
+            .collect()
     };
     assert_eq!(contents("--topic a"), ["one", "two", "three"]);
     assert_eq!(contents("--topic a --limit 2"), ["two", "three"]);
@@ -91,8 +106,12 @@ fn the_openclaw_format_has_the_schemas_fields() {
     assert_eq!(li.ok("export --format openclaw").parse::<Value>().unwrap()["entries"], json!([]));
     li.ok("add fact --tags a --priority P0");
     let document: Value = li.ok("export --format openclaw").parse().unwrap();
-    assert_eq!((&document["schema"], &document["agentId"]), (&json!("openclaw.memory.v1"), &json!("li")));
-    let fields = ["type", "priority", "content", "source", "confidence", "tags"].map(|name| &document["entries"][0][name]);
+    assert_eq!(
+        (&document["schema"], &document["agentId"]),
+        (&json!("openclaw.memory.v1"), &json!("li"))
+    );
+    let fields = ["type", "priority", "content", "source", "confidence", "tags"]
+        .map(|name| &document["entries"][0][name]);
     assert_eq!(json!(fields), json!(["fact", "P0", "fact", "user-input", 1.0, ["a"]]));
 }
 
@@ -141,7 +160,16 @@ fn automerges_javascript_library_reads_the_same_entries() {
     assert_eq!(contents.count(), entries.as_array().unwrap().len());
     for entry in entries.as_array().unwrap() {
         let field = |name: &str| &document[format!("{}/{name}", text(entry, "id"))];
-        assert_eq!([field("content"), field("key"), field("title")], [&entry["content"], &entry["key"], &entry["title"]]);
-        assert!(entry["tags"].as_array().unwrap().iter().all(|tag| field(&format!("tag/{}", tag.as_str().unwrap())) == "true"));
+        assert_eq!(
+            [field("content"), field("key"), field("title")],
+            [&entry["content"], &entry["key"], &entry["title"]]
+        );
+        assert!(
+            entry["tags"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .all(|tag| field(&format!("tag/{}", tag.as_str().unwrap())) == "true")
+        );
     }
 }

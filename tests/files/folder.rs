@@ -96,7 +96,9 @@ fn changes_made_while_the_node_was_down_merge_with_those_that_it_missed() {
     wu.ok("up");
     for home in [&li, &wu] {
         wait_for_file(home, "notes/MEMORY.md", Some("# Memory\n\n- uno\n- two\n- tres\n"));
-        for (file, content) in [("new", Some("new\n")), ("renamed", Some("old\n")), ("old", None), ("gone", None)] {
+        for (file, content) in
+            [("new", Some("new\n")), ("renamed", Some("old\n")), ("old", None), ("gone", None)]
+        {
             wait_for_file(home, &format!("notes/{file}.md"), content);
         }
     }
@@ -127,18 +129,24 @@ fn two_files_made_apart_under_one_name_lose_nothing() {
             home.write("notes/config.json", format!("\"{name}\""));
         }
     });
-    let joined = retry("both notes are equal and whole", || match [&li, &wu].map(|home| read(home, "notes/today.md")) {
-        [Some(a), Some(b)] if a == b => Ok(a),
-        differing => Err(differing),
+    let joined = retry("both notes are equal and whole", || {
+        match [&li, &wu].map(|home| read(home, "notes/today.md")) {
+            [Some(a), Some(b)] if a == b => Ok(a),
+            differing => Err(differing),
+        }
     });
     let mut lines: Vec<_> = joined.lines().collect();
     lines.sort_unstable();
     assert_eq!(lines, ["# Today", "- from li", "- from wu"]);
-    eventually("one JSON file has won", || read(&li, "notes/config.json") == read(&wu, "notes/config.json"));
+    eventually("one JSON file has won", || {
+        read(&li, "notes/config.json") == read(&wu, "notes/config.json")
+    });
     for (home, name) in [(&li, "\"li\""), (&wu, "\"wu\"")] {
         assert_eq!(files_holding(&path(home, "notes"), name).len(), 1);
     }
-    eventually("only the JSON file is in conflict", || column(&li.json("conflicts"), "key") == ["config.json"]);
+    eventually("only the JSON file is in conflict", || {
+        column(&li.json("conflicts"), "key") == ["config.json"]
+    });
 }
 
 #[test]
@@ -149,7 +157,8 @@ fn lines_appended_on_both_sides_at_once_each_arrive_once() {
     for round in 0..10 {
         for (home, name) in [(&li, "li"), (&wu, "wu")] {
             expected.push(format!("{name} {round}"));
-            let mut file = fs::File::options().append(true).open(path(home, "notes/log.md")).unwrap();
+            let mut file =
+                fs::File::options().append(true).open(path(home, "notes/log.md")).unwrap();
             file.write_all(format!("{name} {round}\n").as_bytes()).unwrap();
             drop(file);
             folder(home);
@@ -169,9 +178,15 @@ fn an_agent_commons_root_works_across_devices() {
     let (desk, laptop) = (Home::new("li"), Home::new("li"));
     let registry = |agents: Value| json!({"protocol_version": "2.0", "agents": agents}).to_string();
     for (home, agent) in [(&desk, "codex"), (&laptop, "claude-code")] {
-        home.write(".agent-commons/registry.json", format!("\u{feff}{}", registry(json!({agent: {"last_seen": 1}}))));
+        home.write(
+            ".agent-commons/registry.json",
+            format!("\u{feff}{}", registry(json!({agent: {"last_seen": 1}}))),
+        );
         home.write(".agent-commons/ONBOARDING.md", "Join.\n");
-        home.write(".agent-commons/identity/profile.md", "# Profile (template)\n\n- Name: <name>\n");
+        home.write(
+            ".agent-commons/identity/profile.md",
+            "# Profile (template)\n\n- Name: <name>\n",
+        );
         home.write(&format!(".agent-commons/skills_data/budget/private/{agent}.md"), "savings");
     }
     desk.write(".agent-commons/identity/profile.md", "# Profile\n\n- Name: Li\n");
@@ -183,7 +198,11 @@ fn an_agent_commons_root_works_across_devices() {
 
     let both = json!({"codex": {"last_seen": 1}, "claude-code": {"last_seen": 1}});
     for home in [&desk, &laptop] {
-        wait_for_file(home, ".agent-commons/identity/profile.md", Some("# Profile\n\n- Name: Li\n"));
+        wait_for_file(
+            home,
+            ".agent-commons/identity/profile.md",
+            Some("# Profile\n\n- Name: Li\n"),
+        );
         retry("the registry lists both agents", || {
             let found = read(home, ".agent-commons/registry.json").unwrap();
             let parsed: Value = found.trim_start_matches('\u{feff}').parse().unwrap();

@@ -44,12 +44,23 @@ fn a_peers_path_stays_inside_the_folder() {
     let [li, wu] = mirrored(&[("a.md", "a")]);
     li.write("outside/file.md", "untouched");
     li.write("notes/.git/config", "untouched");
-    for (link, target) in [("out", "../outside"), ("in", ".git"), ("file.md", "../outside/file.md")] {
+    for (link, target) in [("out", "../outside"), ("in", ".git"), ("file.md", "../outside/file.md")]
+    {
         symlink(target, path(&li, &format!("notes/{link}"))).unwrap();
     }
     let absolute = path(&li, "outside/absolute.md").display().to_string();
-    let keys = ["../up.md", "x/../../up.md", &absolute, ".git/config", ".GIT/hooks/x", "out/new.md", "in/config", "file.md"];
-    let lines = keys.map(|key| json!({"kind": "document", "key": key, "content": "planted"}).to_string());
+    let keys = [
+        "../up.md",
+        "x/../../up.md",
+        &absolute,
+        ".git/config",
+        ".GIT/hooks/x",
+        "out/new.md",
+        "in/config",
+        "file.md",
+    ];
+    let lines =
+        keys.map(|key| json!({"kind": "document", "key": key, "content": "planted"}).to_string());
     wu.feed("import - --topic acme/notes", lines.join("\n")).exits(0);
     converge("acme", &[&li, &wu]);
 
@@ -75,7 +86,10 @@ fn what_cannot_be_shared_is_listed_and_left_alone() {
     li.ok(["edit", &text(&entry_with(&li, "small"), "id"), "--content", "edited"]);
 
     let skipped = column(&folder(&li)["skipped"], "where");
-    assert_eq!(skipped, [".a.md.swp", ".env", "a.md~", "grows.md", "key.md", "logo.png", "private"]);
+    assert_eq!(
+        skipped,
+        [".a.md.swp", ".env", "a.md~", "grows.md", "key.md", "logo.png", "private"]
+    );
     assert_eq!(li.contents(), ["a", "edited"]);
     assert_eq!(read(&li, "notes/grows.md").unwrap().len(), 600 << 10);
 }

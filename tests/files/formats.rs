@@ -13,10 +13,17 @@ use crate::support::*;
 fn imported(name: &str, format: &str, [added, skipped]: [u64; 2], facts: &[(&str, &str)]) -> Home {
     let li = Home::new("li");
     let first = li.json(["import", &sample(name)]);
-    assert_eq!((counts(&first)[0], counts(&first)[3]), (added, skipped), "{first:#} {:#?}", li.contents());
+    assert_eq!(
+        (counts(&first)[0], counts(&first)[3]),
+        (added, skipped),
+        "{first:#} {:#?}",
+        li.contents()
+    );
     assert!(first["formats"].as_array().unwrap().contains(&format.into()), "{first:#}");
     let before = li.json("status")["topics"].clone();
-    for again in [li.json(["import", &sample(name)]), li.json(["import", &sample(name), "--format", format])] {
+    for again in
+        [li.json(["import", &sample(name)]), li.json(["import", &sample(name), "--format", format])]
+    {
         assert_eq!(counts(&again)[..2], [0, 0], "{again:#}");
     }
     assert_eq!(li.json("status")["topics"], before);
@@ -59,15 +66,26 @@ fn markdown() {
     let item = "Shop > Build: The integration tests need two services:\n- Redis on port 6380\n- a mail catcher";
     let code = "Shop > Build: To rebuild the search index:\n\n```sh\n# takes ten minutes\n\nbin/reindex --all\n```";
     let li = imported("notes.md", "markdown", [5, 0], &[("redis", item), ("reindex", code)]);
-    assert_has(&entry_with(&li, "make proto"), json!({"tags": ["codegen"], "meta": {"path": "notes.md", "line": 4}}));
+    assert_has(
+        &entry_with(&li, "make proto"),
+        json!({"tags": ["codegen"], "meta": {"path": "notes.md", "line": 4}}),
+    );
     assert!(text(&entry_with(&li, "Frankfurt"), "content").ends_with("| production | Dublin |"));
 }
 
 #[test]
 fn openclaw() {
     let ferry = "Long-term memory > Promoted From Short-Term Memory (2026-03-12): The ferry leaves from pier nine";
-    let li = imported("openclaw", "openclaw", [5, 4], &[("ferry", ferry), ("answers", "Prefers terse answers")]);
-    assert_has(&entry_with(&li, "boiler"), json!({"importance": 5, "meta": {"trigger": "heating"}}));
+    let li = imported(
+        "openclaw",
+        "openclaw",
+        [5, 4],
+        &[("ferry", ferry), ("answers", "Prefers terse answers")],
+    );
+    assert_has(
+        &entry_with(&li, "boiler"),
+        json!({"importance": 5, "meta": {"trigger": "heating"}}),
+    );
     assert_has(&entry_with(&li, "oak"), json!({"created": "2026-03-10T00:00:00Z"}));
     let daily = json!({"created": "2026-03-10T14:30:00Z", "meta": {"path": "memory/2026-03-10.md", "line": 4}});
     assert_has(&entry_with(&li, "stopcock"), daily);
@@ -101,7 +119,10 @@ fn memory_v1_as_shipped() {
 #[test]
 fn optimizer() {
     let li = imported("optimizer", "optimizer", [3, 0], &[("加薪", "决策: 决定下个月申请加薪")]);
-    assert_has(&entry_with(&li, "加薪"), json!({"team": "private", "created": "2026-03-09T00:00:00Z"}));
+    assert_has(
+        &entry_with(&li, "加薪"),
+        json!({"team": "private", "created": "2026-03-09T00:00:00Z"}),
+    );
     let public = li.json("list --team personal");
     assert_eq!(column(&public, "content"), ["2026-03-08 总结 > 活动: 完成了订单数据库的迁移"]);
     let fields = json!({"title": "迁移: 第 #1 步", "tags": ["数据库", "迁移"], "meta": {"origin_author": "xiaotian"}});
@@ -126,9 +147,18 @@ fn kb() {
 fn commons() {
     let li = imported("commons", "commons", [9, 3], &[("helix", "Profile: **Editor**: Helix")]);
     let log = entry_with(&li, "disk was full");
-    assert!(text(&log, "content").starts_with("Moved the thumbnails") && text(&log, "content").ends_with("April."));
-    assert_has(&log, json!({"created": "2026-03-20T00:00:00Z", "meta": {"origin_author": "claude-code"}}));
-    assert_has(&entry_with(&li, "stop list"), json!({"meta": {"origin_author": "claude", "to": "claude-code"}}));
+    assert!(
+        text(&log, "content").starts_with("Moved the thumbnails")
+            && text(&log, "content").ends_with("April.")
+    );
+    assert_has(
+        &log,
+        json!({"created": "2026-03-20T00:00:00Z", "meta": {"origin_author": "claude-code"}}),
+    );
+    assert_has(
+        &entry_with(&li, "stop list"),
+        json!({"meta": {"origin_author": "claude", "to": "claude-code"}}),
+    );
     assert_has(&entry_with(&li, "no network"), json!({"type": "decision"}));
     assert_has(&entry_with(&li, "credit union"), json!({"team": "private"}));
     assert_has(&entry_with(&li, "refactoring"), json!({"key": "agent:claude-code"}));
@@ -136,9 +166,18 @@ fn commons() {
 
 #[test]
 fn mcp_memory() {
-    let li = imported("mcp-memory.jsonl", "mcp-memory", [5, 0], &[("postgres", "Billing: Runs on Postgres 16")]);
+    let li = imported(
+        "mcp-memory.jsonl",
+        "mcp-memory",
+        [5, 0],
+        &[("postgres", "Billing: Runs on Postgres 16")],
+    );
     assert_links(&entry_with(&li, "对账"), "about", &li.json("get --key entity:Billing"));
-    assert_links(&entry_with(&li, "Billing owned by"), "owned_by", &li.json("get --key 'entity:Payments Team'"));
+    assert_links(
+        &entry_with(&li, "Billing owned by"),
+        "owned_by",
+        &li.json("get --key 'entity:Payments Team'"),
+    );
 }
 
 #[test]
@@ -156,7 +195,10 @@ fn basic_memory() {
 fn mem0() {
     let li = imported("mem0.json", "mem0", [2, 0], &[("peanut", "Is allergic to peanuts")]);
     let meta = json!({"origin_author": "concierge", "user_id": "li", "channel": "chat"});
-    assert_has(&entry_with(&li, "peanuts"), json!({"created": "2026-02-14T09:15:00.12Z", "meta": meta}));
+    assert_has(
+        &entry_with(&li, "peanuts"),
+        json!({"created": "2026-02-14T09:15:00.12Z", "meta": meta}),
+    );
     assert_has(&entry_with(&li, "Lisbon"), json!({"expires": "2096-06-01T00:00:00Z"}));
 }
 
@@ -164,7 +206,8 @@ fn mem0() {
 #[ignore = "needs the npm packages of .ci/setup/files.sh"]
 fn what_the_real_memory_server_writes_and_answers_imports_alike() {
     let li = Home::new("li");
-    let script = test_tools("files").join("node_modules/@modelcontextprotocol/server-memory/dist/index.js");
+    let script =
+        test_tools("files").join("node_modules/@modelcontextprotocol/server-memory/dist/index.js");
     let mut command = li.program("node");
     command.arg(script).env("MEMORY_FILE_PATH", li.user_dir().join("memory.jsonl"));
     let mut server = Running(command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
@@ -175,7 +218,10 @@ fn what_the_real_memory_server_writes_and_answers_imports_alike() {
         std::iter::repeat_with(|| answers.json()).find(|answer| answer["id"] == 1).unwrap()
     };
     let client = json!({"name": "test", "version": "1"});
-    call("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}));
+    call(
+        "initialize",
+        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}),
+    );
     let entities = json!([{"name": "Kiosk", "entityType": "device", "observations": ["Reboots at \"04:00\"\nnightly"]}]);
     call("tools/call", json!({"name": "create_entities", "arguments": {"entities": entities}}));
     let relations = json!([{"from": "Kiosk", "to": "Lobby", "relationType": "stands_in"}]);
@@ -184,6 +230,9 @@ fn what_the_real_memory_server_writes_and_answers_imports_alike() {
     li.write("graph.json", text(&graph["result"]["content"][0], "text"));
 
     assert_eq!(counts(&li.json("import memory.jsonl")), [3, 0, 0, 0]);
-    assert_eq!(li.contents(), ["Kiosk (device)", "Kiosk stands in Lobby", "Kiosk: Reboots at \"04:00\"\nnightly"]);
+    assert_eq!(
+        li.contents(),
+        ["Kiosk (device)", "Kiosk stands in Lobby", "Kiosk: Reboots at \"04:00\"\nnightly"]
+    );
     assert_eq!(counts(&li.json("import graph.json")), [0, 0, 3, 0]);
 }

@@ -32,7 +32,10 @@ fn a_changed_line_with_an_id_updates_its_entry() {
     li.feed("import -", r#"{"id": "port", "content": "8080", "tags": ["a"]}"#).exits(0);
     let answer = li.feed("import - --json", r#"{"id": "port", "content": "9090"}"#).json();
     assert_eq!(counts(&answer), [0, 1, 0, 0]);
-    assert_eq!((li.contents(), &li.json("get --key port")["tags"]), (vec!["9090".to_owned()], &json!(["a"])));
+    assert_eq!(
+        (li.contents(), &li.json("get --key port")["tags"]),
+        (vec!["9090".to_owned()], &json!(["a"]))
+    );
 }
 
 #[test]
@@ -46,7 +49,8 @@ fn a_bad_line_costs_only_itself_and_a_dry_run_foresees_it() {
         json!({"content": "x", "topic": "nowhere/x"}).to_string(),
         json!({"content": "x", "created": "1969-07-20"}).to_string(),
         format!(r#"{{"content": "x", "deep": {}{}}}"#, "[".repeat(100), "]".repeat(100)),
-        json!({"content": format!("token ghp_{}", "Zq8Lk2Xw9Rt4Vb7Nm1Hs5Jd3Fg6Yc0Pa8UeK")}).to_string(),
+        json!({"content": format!("token ghp_{}", "Zq8Lk2Xw9Rt4Vb7Nm1Hs5Jd3Fg6Yc0Pa8UeK")})
+            .to_string(),
         json!({"content": "last"}).to_string(),
     ];
     li.write("a.jsonl", lines.join("\n"));
@@ -59,7 +63,11 @@ fn a_bad_line_costs_only_itself_and_a_dry_run_foresees_it() {
     places.sort();
     assert_eq!(places, (2..=8).map(|line| format!("a.jsonl:{line}")).collect::<Vec<_>>());
     let told = li.run("import a.jsonl").exits(0).stderr;
-    assert!(told.contains("a.jsonl:3: the content has 66560 bytes") && told.contains("limit of 64 levels"), "{told}");
+    assert!(
+        told.contains("a.jsonl:3: the content has 66560 bytes")
+            && told.contains("limit of 64 levels"),
+        "{told}"
+    );
 }
 
 #[test]
@@ -79,7 +87,10 @@ fn an_import_goes_to_personal_unless_it_is_told_otherwise() {
     let li = Home::new("li");
     li.ok("team create acme");
     li.ok("team default acme");
-    li.write("a.jsonl", "{\"content\": \"a\", \"topic\": \"ops\"}\n{\"content\": \"b\", \"private\": true}");
+    li.write(
+        "a.jsonl",
+        "{\"content\": \"a\", \"topic\": \"ops\"}\n{\"content\": \"b\", \"private\": true}",
+    );
     let topics = |options: &str| li.json(format!("import a.jsonl {options}"))["topics"].clone();
     assert_eq!(topics(""), json!({"personal/ops": 1, "private/general": 1}));
     assert_eq!(topics("--team acme"), json!({"acme/ops": 1, "private/general": 1}));
@@ -96,7 +107,10 @@ fn a_reader_cannot_import_and_learns_nothing_of_a_private_link() {
         {"id": 2, "content": "mine", "private": true}"#;
     li.feed("import - --topic acme/x", lines).exits(0);
     let shared = entry_with(&li, "shared");
-    assert_eq!(shared["links"], json!([{"id": entry_with(&li, "mine")["id"], "relation": "confides"}]));
+    assert_eq!(
+        shared["links"],
+        json!([{"id": entry_with(&li, "mine")["id"], "relation": "confides"}])
+    );
     wu.wait_for(&text(&shared, "id"));
     assert!(!wu.ok(["history", &text(&shared, "id"), "--json"]).contains("confides"));
     wu.write("a.md", "- a");
@@ -119,9 +133,11 @@ fn following_takes_in_new_lines_and_new_files() {
 #[test]
 fn an_import_of_many_batches_is_whole() {
     let li = Home::new("li");
-    let lines: Vec<_> = (0..1_200).map(|n| json!({"id": n, "content": format!("fact {n}")})).collect();
+    let lines: Vec<_> =
+        (0..1_200).map(|n| json!({"id": n, "content": format!("fact {n}")})).collect();
     li.write("a.json", json!(lines).to_string());
     assert_eq!(counts(&li.json("import a.json")), [1_200, 0, 0, 0]);
-    let exported: Vec<String> = li.ok("export").lines().map(|line| text(&line.parse().unwrap(), "content")).collect();
+    let exported: Vec<String> =
+        li.ok("export").lines().map(|line| text(&line.parse().unwrap(), "content")).collect();
     assert_eq!(exported, column(&json!(lines), "content"));
 }

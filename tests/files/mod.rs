@@ -20,7 +20,8 @@ fn sample(name: &str) -> String {
 /// `[added, updated, unchanged, skipped]` of an import's answer.
 #[track_caller]
 fn counts(answer: &Value) -> [u64; 4] {
-    let [added, updated, unchanged] = ["added", "updated", "unchanged"].map(|name| answer[name].as_u64().unwrap());
+    let [added, updated, unchanged] =
+        ["added", "updated", "unchanged"].map(|name| answer[name].as_u64().unwrap());
     [added, updated, unchanged, answer["skipped"].as_array().unwrap().len() as u64]
 }
 
@@ -28,7 +29,12 @@ fn counts(answer: &Value) -> [u64; 4] {
 #[track_caller]
 fn entry_with(agent: &Agent, part: &str) -> Value {
     let all = agent.json("list --limit 0");
-    let found: Vec<_> = all.as_array().unwrap().iter().filter(|entry| text(entry, "content").contains(part)).collect();
+    let found: Vec<_> = all
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|entry| text(entry, "content").contains(part))
+        .collect();
     assert_eq!(found.len(), 1, "{part:?} in {all:#}");
     found[0].clone()
 }

@@ -20,16 +20,25 @@ fn a_colleagues_skill_is_installed_only_after_its_author_is_shown() {
     with_skill(&li);
     li.write("source/logo.png", [0, 1]);
     let shared = li.json("skill add source");
-    assert_eq!((&shared["files"], &shared["skipped"][0]["where"]), (&json!(["SKILL.md", "scripts/cut.sh"]), &json!("logo.png")));
+    assert_eq!(
+        (&shared["files"], &shared["skipped"][0]["where"]),
+        (&json!(["SKILL.md", "scripts/cut.sh"]), &json!("logo.png"))
+    );
     converge("acme", &[&li, &wu]);
 
     let listed = &wu.json("skill list")[0];
-    assert_eq!((&listed["description"], &listed["authors"]), (&json!("Cuts a release"), &json!(["li"])));
+    assert_eq!(
+        (&listed["description"], &listed["authors"]),
+        (&json!("Cuts a release"), &json!(["li"]))
+    );
     assert!(wu.fails(2, "skill install release").contains("written by li"));
     assert!(files_under(wu.user_dir()).is_empty());
     assert!(wu.ok("skill install release --yes").contains("written by li"));
     for root in [".agents", ".claude"] {
-        assert_eq!(read(&wu, &format!("{root}/skills/release/SKILL.md")).as_deref(), Some(MANIFEST));
+        assert_eq!(
+            read(&wu, &format!("{root}/skills/release/SKILL.md")).as_deref(),
+            Some(MANIFEST)
+        );
     }
 
     fs::remove_dir_all(path(&li, "source/scripts")).unwrap();
@@ -54,7 +63,11 @@ fn my_skill_stops_being_mine_once_a_colleague_edits_it() {
     converge("acme", &[&li, &wu]);
     let script = text(&wu.json("get --key skills/release/scripts/cut.sh"), "id");
     wu.ok(["edit", &script, "--append", "false"]);
-    wu.feed("import - --topic acme/skills", r#"{"kind": "document", "key": "skills/release/../up.md", "content": "x"}"#).exits(0);
+    wu.feed(
+        "import - --topic acme/skills",
+        r#"{"kind": "document", "key": "skills/release/../up.md", "content": "x"}"#,
+    )
+    .exits(0);
     converge("acme", &[&li, &wu]);
     li.ok(["edit", &script, "--append", "true"]);
 

@@ -65,7 +65,8 @@ impl<W: Write> Writer<W> {
             }
             Layout::Markdown => {
                 let entry = &exported.entry;
-                let items = self.items.entry(format!("{}/{}", entry.team, entry.topic)).or_default();
+                let items =
+                    self.items.entry(format!("{}/{}", entry.team, entry.topic)).or_default();
                 items.push((entry.created, list_item(entry)));
             }
         }
@@ -94,8 +95,16 @@ fn list_item(entry: &Entry) -> String {
     let title = entry.title.as_ref().filter(|title| !entry.content.starts_with(title.as_str()));
     let title = title.map(|title| format!("**{}**\n\n", title.trim())).unwrap_or_default();
     // Indented, no line of the text can end its item or pass for a topic's heading.
-    for (number, line) in crate::text::unix_line_ends(&(title + entry.content.trim())).lines().enumerate() {
-        let margin = if number == 0 { "- " } else if line.is_empty() { "" } else { "  " };
+    for (number, line) in
+        crate::text::unix_line_ends(&(title + entry.content.trim())).lines().enumerate()
+    {
+        let margin = if number == 0 {
+            "- "
+        } else if line.is_empty() {
+            ""
+        } else {
+            "  "
+        };
         item += &format!("{margin}{line}\n");
     }
     item

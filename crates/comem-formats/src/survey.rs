@@ -67,8 +67,14 @@ impl Survey {
         }
         for Link { to: name, relation, incoming } in item.links {
             // An export lists each link at both of its ends by itself.
-            if item.draft.address.audience != Audience::Private && !matches!(name, Name::Exported(_)) {
-                let back = build!(DraftLink { to: item.draft.address.clone(), relation, incoming: !incoming });
+            if item.draft.address.audience != Audience::Private
+                && !matches!(name, Name::Exported(_))
+            {
+                let back = build!(DraftLink {
+                    to: item.draft.address.clone(),
+                    relation,
+                    incoming: !incoming
+                });
                 self.public_links.entry(name.clone()).or_default().push(back);
             }
             self.targets.insert(name, None);
@@ -91,9 +97,13 @@ impl Survey {
     /// Of entries with one address only the last is written. Writing each in turn would change the entry on every import.
     pub fn judge(&self, number: u64, mut item: Item) -> Verdict {
         let address = &item.draft.address;
-        let own_names = item.names.iter().filter(|name| self.targets.get(name).and_then(Option::as_ref) == Some(address));
+        let own_names = item
+            .names
+            .iter()
+            .filter(|name| self.targets.get(name).and_then(Option::as_ref) == Some(address));
         let links_back = own_names.filter_map(|name| self.public_links.get(name)).flatten();
-        item.draft.links = links_back.filter(|back| back.to.audience < address.audience).cloned().collect();
+        item.draft.links =
+            links_back.filter(|back| back.to.audience < address.audience).cloned().collect();
         let identity = self.identity(&item.draft.address);
         match self.repeated.get(&identity) {
             Some(last) if last.number > number && last.likeness == likeness(&item.draft) => {

@@ -79,7 +79,10 @@ fn a_link_finds_a_later_entry_in_another_topic() {
 {"id": "b", "topic": "far", "private": true, "content": "b"}"#,
     );
     assert_eq!(read.drafts[0].links[0].to, read.drafts[1].address);
-    assert_eq!((&read.drafts[1].links[0].to, read.drafts[1].links[0].incoming), (&read.drafts[0].address, true));
+    assert_eq!(
+        (&read.drafts[1].links[0].to, read.drafts[1].links[0].incoming),
+        (&read.drafts[0].address, true)
+    );
     assert_eq!(read.drafts[1].address.audience, Audience::Private);
     assert_eq!(read.drafts[0].first_seen.meta["unresolved_links"], json!(["gone"]));
 }

@@ -125,5 +125,8 @@ fn links(record: &mut Loose, name: fn(String) -> Name) -> Vec<Link> {
         return Vec::new();
     };
     record.take("links");
-    links.into_iter().map(|(id, relation, incoming)| Link { to: name(id), relation, incoming }).collect()
+    links
+        .into_iter()
+        .map(|(id, relation, incoming)| Link { to: name(id), relation, incoming })
+        .collect()
 }

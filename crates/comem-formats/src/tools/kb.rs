@@ -69,11 +69,7 @@ pub(crate) fn read(source: &Source, file: &JsonFile, reading: &mut Reading) -> i
     })
 }
 
-fn item(
-    mut record: Loose,
-    links: BTreeMap<String, String>,
-    dates: &Dates,
-) -> Result<Item, String> {
+fn item(mut record: Loose, links: BTreeMap<String, String>, dates: &Dates) -> Result<Item, String> {
     if record.flag(&["deleted"])? == Some(true) {
         return Err("the last line with this id marks it as deleted".to_owned());
     }
@@ -91,7 +87,7 @@ fn item(
 /// The tool lists a link at both of its ends, while one link in comem shows at both.
 fn keep_one_direction(memories: &mut HashMap<String, Versions>) {
     let ends = |(id, versions): (&String, &Versions)| {
-        let later = versions.links.keys().filter(|other| id < other);
+        let later = versions.links.keys().filter(|other| id < *other);
         later.map(|other| (id.clone(), other.clone())).collect::<Vec<_>>()
     };
     for (id, other) in memories.iter().flat_map(ends).collect::<Vec<_>>() {

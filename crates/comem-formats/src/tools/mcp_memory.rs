@@ -83,7 +83,8 @@ fn relation(mut record: Loose) -> Result<Item, String> {
     item.draft.content = format!("{from} {} {to}", kind.replace('_', " "));
     item.draft.fields.type_ = Some("relation".to_owned());
     item.draft.fields.meta = record.rest();
-    item.links = vec![Link::new(Name::Key(key_of(&from)), ABOUT), Link::new(Name::Key(key_of(&to)), kind)];
+    item.links =
+        vec![Link::new(Name::Key(key_of(&from)), ABOUT), Link::new(Name::Key(key_of(&to)), kind)];
     key_by_content(&mut item.draft, &[]);
     Ok(item)
 }

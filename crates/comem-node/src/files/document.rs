@@ -55,13 +55,19 @@ impl Body {
 
     /// The body that the entry's file would have.
     pub fn of_row(path: &str, row: &Row) -> Self {
-        let agents = row.under(AGENT).map(|(name, value)| (name.to_owned(), fields::to_json(AGENT, value)));
-        let stored = Self { text: row.content().to_owned(), is_executable: row.flag(EXECUTABLE), agents: agents.collect() };
+        let agents =
+            row.under(AGENT).map(|(name, value)| (name.to_owned(), fields::to_json(AGENT, value)));
+        let stored = Self {
+            text: row.content().to_owned(),
+            is_executable: row.flag(EXECUTABLE),
+            agents: agents.collect(),
+        };
         Self::of_file(path, stored.file())
     }
 
     pub fn file(&self) -> TextFile {
-        let registry = (!self.agents.is_empty()).then(|| serde_json::from_str(&self.text).ok()).flatten();
+        let registry =
+            (!self.agents.is_empty()).then(|| serde_json::from_str(&self.text).ok()).flatten();
         let text = match registry {
             Some(Json::Object(mut registry)) => {
                 registry.insert("agents".to_owned(), self.agents.clone().into_iter().collect());
@@ -78,11 +84,15 @@ impl Body {
 
     /// What makes `old`, or a new entry, say this.
     pub fn patch(&self, old: Option<&Row>) -> Patch {
-        let mut patch = Patch::new().set(field::CONTENT, self.text.as_str()).set(field::KIND, field::DOCUMENT);
+        let mut patch =
+            Patch::new().set(field::CONTENT, self.text.as_str()).set(field::KIND, field::DOCUMENT);
         patch.fields.insert(EXECUTABLE.to_owned(), self.is_executable.then(|| true.into()));
         let gone = old.into_iter().flat_map(|old| old.under(AGENT)).map(|(name, _)| (name, None));
-        let present = self.agents.iter().map(|(name, agent)| (name.as_str(), fields::from_json(agent)));
-        patch.fields.extend(gone.chain(present).map(|(name, value)| (format!("{AGENT}{name}"), value)));
+        let present =
+            self.agents.iter().map(|(name, agent)| (name.as_str(), fields::from_json(agent)));
+        patch
+            .fields
+            .extend(gone.chain(present).map(|(name, value)| (format!("{AGENT}{name}"), value)));
         patch
     }
 }
@@ -97,7 +107,10 @@ fn split_registry(path: &str, text: &str) -> Option<(String, BTreeMap<String, Js
     let mut registry: Json = serde_json::from_str(text).ok()?;
     registry.get("protocol_version")?;
     let agents = std::mem::take(registry.get_mut("agents")?.as_object_mut()?);
-    Some((format!("{registry:#}\n"), agents.into_iter().filter(|(_, agent)| !agent.is_null()).collect()))
+    Some((
+        format!("{registry:#}\n"),
+        agents.into_iter().filter(|(_, agent)| !agent.is_null()).collect(),
+    ))
 }
 
 /// Where a document belongs in its folder. It may be anything that a peer chose.
@@ -106,7 +119,11 @@ pub fn path_of(row: &Row) -> Option<&str> {
 }
 
 /// The entry for a new file, and what it holds so far: the first under the file's path that is not in other use.
-pub fn vacant(reader: &Reader, place: &Place, path: &str) -> Result<(Target, Option<Row>), ApiError> {
+pub fn vacant(
+    reader: &Reader,
+    place: &Place,
+    path: &str,
+) -> Result<(Target, Option<Row>), ApiError> {
     let mut key = path.to_owned();
     for attempt in 2_u64.. {
         let row = reader.row(reader.id_for_key(place.team, &place.topic, &key)).api()?;

@@ -37,7 +37,8 @@ const SHOWN: [&str; 17] = [
 ];
 
 pub(super) fn is_shown(name: &str) -> bool {
-    SHOWN.contains(&name) || [field::TAG, field::LINK, field::META].iter().any(|start| name.starts_with(start))
+    SHOWN.contains(&name)
+        || [field::TAG, field::LINK, field::META].iter().any(|start| name.starts_with(start))
 }
 
 /// Pages follow the feed. That keeps the order of writing, which search uses, and an entry that changes
@@ -45,7 +46,8 @@ pub(super) fn is_shown(name: &str) -> bool {
 pub fn export(node: &Node, request: ExportEntries) -> Result<ExportPage, ApiError> {
     let reader = node.reader();
     let filter = reader.filter(&request.filters)?;
-    let is_wanted = |row: &Row| if request.deleted { filter.selects(row) } else { filter.matches(row) };
+    let is_wanted =
+        |row: &Row| if request.deleted { filter.selects(row) } else { filter.matches(row) };
     let mut page = ExportPage::default();
     if let limit @ ..usize::MAX = filter.limit_or(0) {
         for row in newest(&reader, limit, is_wanted)?.iter().rev() {
@@ -54,7 +56,8 @@ pub fn export(node: &Node, request: ExportEntries) -> Result<ExportPage, ApiErro
         return Ok(page);
     }
     let after = request.after.as_deref().map_or(Ok(0), |text| {
-        text.parse().map_err(|_| ApiError::invalid(format!("{} is not the `next` of a page", quoted(text))))
+        text.parse()
+            .map_err(|_| ApiError::invalid(format!("{} is not the `next` of a page", quoted(text))))
     })?;
     let mut bytes = 0;
     for (cursor, id) in reader.feed(Cursor(after), PAGE_CHANGES).api()? {
@@ -71,11 +74,19 @@ pub fn export(node: &Node, request: ExportEntries) -> Result<ExportPage, ApiErro
     Ok(page)
 }
 
-fn newest(reader: &Reader, limit: usize, is_wanted: impl Fn(&Row) -> bool) -> Result<Vec<Row>, ApiError> {
+fn newest(
+    reader: &Reader,
+    limit: usize,
+    is_wanted: impl Fn(&Row) -> bool,
+) -> Result<Vec<Row>, ApiError> {
     let (mut rows, mut failure) = (Vec::new(), Ok(()));
     let scanned = reader.timeline(None, |listed| {
         failure = reader.row(listed.id).map(|row| rows.extend(row.filter(&is_wanted)));
-        if failure.is_ok() && rows.len() < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if failure.is_ok() && rows.len() < limit {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
     });
     scanned.and(failure).api()?;
     Ok(rows)

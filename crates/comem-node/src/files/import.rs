@@ -103,7 +103,11 @@ impl<'a> Planner<'a> {
     }
 
     /// Gives the write that a draft needs, or counts the draft if nothing is to be written.
-    fn plan(&mut self, mut draft: Draft, imported: &mut Imported) -> Result<Option<Plan>, ApiError> {
+    fn plan(
+        &mut self,
+        mut draft: Draft,
+        imported: &mut Imported,
+    ) -> Result<Option<Plan>, ApiError> {
         let source = std::mem::take(&mut draft.place);
         let place = self.place(&draft.address)?;
         let (id, target) = self.entry(&draft.address, &place)?;
@@ -127,7 +131,8 @@ impl<'a> Planner<'a> {
             return Ok(place.clone());
         }
         let (reader, request) = (&self.reader, self.request);
-        let topic = request.topic.as_ref().or(address.topic.as_ref()).or(request.default_topic.as_ref());
+        let topic =
+            request.topic.as_ref().or(address.topic.as_ref()).or(request.default_topic.as_ref());
         let topic = topic.map_or("general", String::as_str);
         let exported = address.team.as_deref().filter(|_| request.topic.is_none());
         let is_mine = |team: &&str| {
@@ -163,15 +168,24 @@ impl<'a> Planner<'a> {
             return Ok((id, Target::Id(id)));
         }
         match (address.key.as_ref(), exported) {
-            (None, Some(id)) => Ok((self.reader.id_for_seed(place.team, &place.topic, id.0), place.seeded(id.0))),
+            (None, Some(id)) => {
+                Ok((self.reader.id_for_seed(place.team, &place.topic, id.0), place.seeded(id.0)))
+            }
             (key, _) => {
-                let key = key.or(address.id.as_ref()).ok_or_else(|| ApiError::invalid("it has neither key nor id"))?;
+                let key = key
+                    .or(address.id.as_ref())
+                    .ok_or_else(|| ApiError::invalid("it has neither key nor id"))?;
                 Ok((self.reader.id_for_key(place.team, &place.topic, key), place.keyed(key)))
             }
         }
     }
 
-    fn patch(&mut self, mut draft: Draft, place: &Place, old: Option<&Row>) -> Result<Patch, ApiError> {
+    fn patch(
+        &mut self,
+        mut draft: Draft,
+        place: &Place,
+        old: Option<&Row>,
+    ) -> Result<Patch, ApiError> {
         let is_document = draft.kind == Kind::Document;
         if draft.content.trim().is_empty() && !is_document {
             return Err(ApiError::invalid("its content is empty"));
@@ -186,11 +200,15 @@ impl<'a> Planner<'a> {
         if old.is_none() && !matches!(draft.kind, Kind::Memory | Kind::Other) {
             patch = patch.set(field::KIND, draft.kind.as_str());
         }
-        if let Some(deleted) = draft.deleted.filter(|deleted| *deleted != old.is_some_and(Row::is_deleted)) {
+        if let Some(deleted) =
+            draft.deleted.filter(|deleted| *deleted != old.is_some_and(Row::is_deleted))
+        {
             patch = patch.set(field::DELETED, deleted);
         }
         let created = draft.created.map(stored_time).transpose()?;
-        if let Some(created) = created.filter(|created| old.is_none_or(|old| old.created != *created)) {
+        if let Some(created) =
+            created.filter(|created| old.is_none_or(|old| old.created != *created))
+        {
             patch = patch.set(field::CREATED, created);
         }
         if let Some(updated) = draft.updated.map(stored_time).transpose()? {
@@ -212,21 +230,39 @@ impl<'a> Planner<'a> {
             meta.entry(&name::ORIGIN_AUTHOR[field::META.len()..]).or_insert(author.into());
         }
         // Files from archives and package stores often carry a time of zero, or one in the future.
-        let is_plausible = |time: &Timestamp| time.as_second() > 1 && when::time(*time) <= self.reader.now;
+        let is_plausible =
+            |time: &Timestamp| time.as_second() > 1 && when::time(*time) <= self.reader.now;
         draft.created = draft.created.or(draft.first_seen.time.filter(is_plausible));
     }
 
     /// Adds the links that this end is to hold: those to less private entries, and among equals those that start here.
-    fn add_links(&mut self, patch: &mut Patch, links: &[DraftLink], place: &Place, old: Option<&Row>) -> Result<(), ApiError> {
-        let shown = old.filter(|_| !links.is_empty()).map(|old| self.reader.links(old)).transpose()?.unwrap_or_default();
+    fn add_links(
+        &mut self,
+        patch: &mut Patch,
+        links: &[DraftLink],
+        place: &Place,
+        old: Option<&Row>,
+    ) -> Result<(), ApiError> {
+        let shown = old
+            .filter(|_| !links.is_empty())
+            .map(|old| self.reader.links(old))
+            .transpose()?
+            .unwrap_or_default();
         for DraftLink { to, relation, incoming, .. } in links {
             let relation = links::check_relation(relation)?;
             let Some((id, team)) = self.other_end(to, place)? else { continue };
-            let is_held_here = match self.reader.audience(place.team).cmp(&self.reader.audience(team)) {
-                Ordering::Equal => !incoming,
-                order => order.is_lt(),
-            };
-            if is_held_here && !shown.contains(&build!(Link { id: id.to_string(), relation: relation.to_owned(), incoming: *incoming })) {
+            let is_held_here =
+                match self.reader.audience(place.team).cmp(&self.reader.audience(team)) {
+                    Ordering::Equal => !incoming,
+                    order => order.is_lt(),
+                };
+            if is_held_here
+                && !shown.contains(&build!(Link {
+                    id: id.to_string(),
+                    relation: relation.to_owned(),
+                    incoming: *incoming
+                }))
+            {
                 patch.fields.insert(field::link(id), Some(links::stored(relation, *incoming)));
             }
         }
@@ -234,7 +270,11 @@ impl<'a> Planner<'a> {
     }
 
     /// `None` for an entry that cannot be written, which is reported by itself.
-    fn other_end(&mut self, to: &Address, here: &Place) -> Result<Option<(EntryId, TeamId)>, ApiError> {
+    fn other_end(
+        &mut self,
+        to: &Address,
+        here: &Place,
+    ) -> Result<Option<(EntryId, TeamId)>, ApiError> {
         if let (None, None, Some(id)) = (&to.topic, &to.key, &to.id) {
             // The export did not hold the other end. It is here already, or may come to this topic later.
             let Ok(id) = id.parse::<EntryId>() else { return Ok(None) };
@@ -247,8 +287,9 @@ impl<'a> Planner<'a> {
 
     fn add_stored(&self, patch: &mut Patch, stored: Map<String, Json>, is_new: bool) {
         let own = field::own(self.reader.me(), "");
-        let (foreign, writable): (Map<_, _>, Map<_, _>) =
-            stored.into_iter().partition(|(name, _)| name.starts_with(field::BY) && !name.starts_with(&own));
+        let (foreign, writable): (Map<_, _>, Map<_, _>) = stored
+            .into_iter()
+            .partition(|(name, _)| name.starts_with(field::BY) && !name.starts_with(&own));
         let hidden = writable.into_iter().filter(|(name, _)| !is_shown(name));
         patch.fields.extend(hidden.map(|(name, value)| (name, fields::from_json(&value))));
         if is_new && !foreign.is_empty() {
@@ -259,7 +300,9 @@ impl<'a> Planner<'a> {
 
 fn stored_time(time: Timestamp) -> Result<Time, ApiError> {
     if time < Timestamp::UNIX_EPOCH {
-        return Err(ApiError::invalid(format!("its date {time} is before 1970, the earliest that an entry can have")));
+        return Err(ApiError::invalid(format!(
+            "its date {time} is before 1970, the earliest that an entry can have"
+        )));
     }
     Ok(when::time(time))
 }

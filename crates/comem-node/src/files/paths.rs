@@ -5,8 +5,18 @@ use comem_core::limits;
 /// Leaves room, within the usual 255 bytes, for the mark of a copy that is set aside.
 const MAX_NAME_BYTES: usize = 230;
 pub const MAX_DEPTH: usize = 32;
-const TEMPORARY_ENDINGS: [&str; 10] =
-    ["~", ".swp", ".swo", ".swx", ".tmp", ".bak", ".part", ".crdownload", "___jb_tmp___", "___jb_old___"];
+const TEMPORARY_ENDINGS: [&str; 10] = [
+    "~",
+    ".swp",
+    ".swo",
+    ".swx",
+    ".tmp",
+    ".bak",
+    ".part",
+    ".crdownload",
+    "___jb_tmp___",
+    "___jb_old___",
+];
 /// Vim writes a file of this name to see whether it can.
 const VIM_PROBE: &str = "4913";
 const PACKAGE_FOLDERS: [&str; 2] = ["node_modules", "__pycache__"];
@@ -32,8 +42,11 @@ impl Rules {
         if let Some(why) = parts.iter().find_map(|name| refusal_of_name(name)) {
             return Some(why);
         }
-        let is_private = parts.iter().any(|name| name.eq_ignore_ascii_case("private") || name.ends_with(".local.md"))
-            || self.is_commons && matches!(parts[..], ["memory", owner, _, ..] if owner != "shared");
+        let is_private = parts
+            .iter()
+            .any(|name| name.eq_ignore_ascii_case("private") || name.ends_with(".local.md"))
+            || self.is_commons
+                && matches!(parts[..], ["memory", owner, _, ..] if owner != "shared");
         if is_private && !self.is_private {
             return Some("it is private");
         }
@@ -48,7 +61,9 @@ fn refusal_of_name(name: &str) -> Option<&'static str> {
     let lower = name.to_ascii_lowercase();
     Some(if name.is_empty() || name == "." || name == ".." {
         "its path leads out of the folder"
-    } else if name.starts_with(is_invisible) || name.contains(|letter: char| letter.is_control() || letter == '\\') {
+    } else if name.starts_with(is_invisible)
+        || name.contains(|letter: char| letter.is_control() || letter == '\\')
+    {
         "its name has a character that is not safe in a path"
     } else if name.len() > MAX_NAME_BYTES {
         "its name is too long"
@@ -85,8 +100,23 @@ mod tests {
             assert_eq!(Rules::default().refusal(path), None, "{path}");
         }
         let refused = [
-            "", "/etc/passwd", "../a", "a/../../b", "a//b", "./a", "a\\..\\b", "a\0", ".git/config", "a/.GIT/hooks/x",
-            "GIT~1/config", "\u{200c}.git/config", ".env", "a.md~", "#a.md#", "a.md.tmp.12.34", "x/Private/a.md",
+            "",
+            "/etc/passwd",
+            "../a",
+            "a/../../b",
+            "a//b",
+            "./a",
+            "a\\..\\b",
+            "a\0",
+            ".git/config",
+            "a/.GIT/hooks/x",
+            "GIT~1/config",
+            "\u{200c}.git/config",
+            ".env",
+            "a.md~",
+            "#a.md#",
+            "a.md.tmp.12.34",
+            "x/Private/a.md",
         ];
         for path in refused {
             assert!(Rules::default().refusal(path).is_some(), "{path}");

@@ -48,7 +48,8 @@ pub struct Tree {
 
 impl Stamp {
     fn of(file: &Metadata) -> Self {
-        let (modified, changed) = ((file.mtime(), file.mtime_nsec()), (file.ctime(), file.ctime_nsec()));
+        let (modified, changed) =
+            ((file.mtime(), file.mtime_nsec()), (file.ctime(), file.ctime_nsec()));
         Self { bytes: file.len(), inode: file.ino(), modified, changed }
     }
 
@@ -76,8 +77,13 @@ impl Tree {
     /// A device's number may change with each start of the machine, so it serves only where there is no birth time.
     pub fn identity(&self) -> io::Result<String> {
         let folder = self.root.try_clone()?.into_std_file().metadata()?;
-        let born = folder.created().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
-        Ok(format!("{}-{}", folder.ino(), born.map_or(u128::from(folder.dev()), |born| born.as_nanos())))
+        let born =
+            folder.created().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
+        Ok(format!(
+            "{}-{}",
+            folder.ino(),
+            born.map_or(u128::from(folder.dev()), |born| born.as_nanos())
+        ))
     }
 
     pub fn list(&self, rules: Rules) -> io::Result<Listing> {
@@ -99,7 +105,13 @@ impl Tree {
     pub fn create(&self, path: &str, new: &TextFile) -> io::Result<bool> {
         let (folder, name) = self.parent(path, true)?;
         let staged = Staged::write(&folder, new, None)?;
-        match rustix::fs::renameat_with(&folder, &staged.name, &folder, name, RenameFlags::NOREPLACE) {
+        match rustix::fs::renameat_with(
+            &folder,
+            &staged.name,
+            &folder,
+            name,
+            RenameFlags::NOREPLACE,
+        ) {
             Ok(()) => {}
             Err(Errno::EXIST) => return Ok(false),
             Err(_) if folder.symlink_metadata(name).is_ok() => return Ok(false),
@@ -116,7 +128,9 @@ impl Tree {
             return Ok(false);
         }
         // Swapping keeps the old file in hand, in case somebody saved it in the last instant.
-        let swap = || rustix::fs::renameat_with(&folder, &staged.name, &folder, name, RenameFlags::EXCHANGE);
+        let swap = || {
+            rustix::fs::renameat_with(&folder, &staged.name, &folder, name, RenameFlags::EXCHANGE)
+        };
         if swap().is_err() {
             folder.rename(&staged.name, &folder, name)?;
         } else if read_in(&folder, &staged.name).ok().as_ref() != Some(old) {
@@ -139,7 +153,8 @@ impl Tree {
     /// Removes the folders above `path` that are empty.
     pub fn prune(&self, mut path: &str) {
         while let Some((above, _)) = path.rsplit_once('/') {
-            if self.parent(above, false).and_then(|(folder, name)| folder.remove_dir(name)).is_err() {
+            if self.parent(above, false).and_then(|(folder, name)| folder.remove_dir(name)).is_err()
+            {
                 break;
             }
             path = above;
@@ -183,7 +198,8 @@ impl<'a> Staged<'a> {
     fn write(folder: &'a Dir, new: &TextFile, old_mode: Option<u32>) -> io::Result<Self> {
         let staged = Self { folder, name: format!("{STAGING_PREFIX}{:016x}", fastrand::u64(..)) };
         let mode = Mode::from_bits_truncate(if new.is_executable { 0o777 } else { 0o666 });
-        let mut file = open(folder, &staged.name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL, mode)?;
+        let mut file =
+            open(folder, &staged.name, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL, mode)?;
         if let Some(old) = old_mode {
             let runnable = if new.is_executable { (old & 0o444) >> 2 } else { 0 };
             file.set_permissions(std::fs::Permissions::from_mode(old & 0o666 | runnable))?;
@@ -204,7 +220,9 @@ impl Drop for Staged<'_> {
 fn open(folder: &Dir, name: &str, flags: OFlags, mode: Mode) -> io::Result<std::fs::File> {
     let flags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC | OFlags::NONBLOCK;
     match rustix::fs::openat(folder, name, flags, mode) {
-        Err(Errno::LOOP | Errno::NOTDIR) => Err(io::Error::other("a symbolic link or a file is in the way of its path")),
+        Err(Errno::LOOP | Errno::NOTDIR) => {
+            Err(io::Error::other("a symbolic link or a file is in the way of its path"))
+        }
         outcome => Ok(outcome?.into()),
     }
 }
@@ -216,7 +234,11 @@ fn open_folder(folder: &Dir, name: &str) -> io::Result<Dir> {
 /// A rename that a crash undoes would look like the user's own edit.
 fn sync(folder: &Dir) -> io::Result<()> {
     match open_folder(folder, ".")?.into_std_file().sync_all() {
-        Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => Ok(()),
+        Err(error)
+            if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) =>
+        {
+            Ok(())
+        }
         outcome => outcome,
     }
 }
@@ -230,10 +252,14 @@ fn read_in(folder: &Dir, name: &str) -> io::Result<TextFile> {
     let mut bytes = Vec::new();
     file.take(limits::DOCUMENT as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > limits::DOCUMENT {
-        return Err(io::Error::other(format!("it is over the limit of {} KiB for a document", limits::DOCUMENT >> 10)));
+        return Err(io::Error::other(format!(
+            "it is over the limit of {} KiB for a document",
+            limits::DOCUMENT >> 10
+        )));
     }
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    let text = text.ok_or_else(|| io::Error::other("it is binary, or text that is not saved as UTF-8"))?;
+    let text =
+        text.ok_or_else(|| io::Error::other("it is binary, or text that is not saved as UTF-8"))?;
     Ok(TextFile { text, is_executable: facts.mode() & OWNER_MAY_RUN != 0 })
 }
 
@@ -258,7 +284,8 @@ fn list_into(listing: &mut Listing, folder: &Dir, prefix: &str, rules: Rules) ->
         } else if facts.is_symlink() {
             Some("it is a symbolic link".to_owned())
         } else if facts.is_dir() {
-            let listed = open_folder(folder, &name).and_then(|inner| list_into(listing, &inner, &format!("{path}/"), rules));
+            let listed = open_folder(folder, &name)
+                .and_then(|inner| list_into(listing, &inner, &format!("{path}/"), rules));
             listed.err().map(|error| format!("cannot read it: {error}"))
         } else if facts.is_file() {
             listing.files.insert(path.clone(), Stamp::of(&facts));

@@ -66,7 +66,6 @@ pub async fn run(arguments: Arguments, context: &Context) -> anyhow::Result<()> 
         filters: arguments.filters.into_filters(context),
         deleted: arguments.deleted,
         changes: format == Format::Automerge,
-        
     });
     let Some(path) = out else {
         if format == Format::Automerge && io::stdout().is_terminal() {

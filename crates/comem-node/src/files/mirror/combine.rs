@@ -13,9 +13,13 @@ const VERSIONED_NAMES: [&str; 3] = ["SKILL.md", "ONBOARDING.md", "CONVENTIONS.md
 pub fn combine(path: &str, shared: &Body, local: &Body) -> Option<Body> {
     let text = if shared.text == local.text || local.text.trim().is_empty() {
         shared.text.clone()
-    } else if shared.text.trim().is_empty() || (is_template(&shared.text) && !is_template(&local.text)) {
+    } else if shared.text.trim().is_empty()
+        || (is_template(&shared.text) && !is_template(&local.text))
+    {
         local.text.clone()
-    } else if are_notes(path, &shared.text, &local.text) && is_template(&shared.text) == is_template(&local.text) {
+    } else if are_notes(path, &shared.text, &local.text)
+        && is_template(&shared.text) == is_template(&local.text)
+    {
         union(&shared.text, &local.text)
     } else {
         return None;
@@ -40,9 +44,11 @@ fn is_template(text: &str) -> bool {
 
 /// Every line of both, in order, with those that they share once.
 fn union(first: &str, second: &str) -> String {
-    let [first, second] = [first, second].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let [bare_first, bare_second] = [&first, &second]
-        .map(|lines| lines.iter().map(|line| line.trim_start_matches('\u{feff}').trim_end()).collect::<Vec<_>>());
+    let [first, second] =
+        [first, second].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let [bare_first, bare_second] = [&first, &second].map(|lines| {
+        lines.iter().map(|line| line.trim_start_matches('\u{feff}').trim_end()).collect::<Vec<_>>()
+    });
     let mut joined = String::new();
     for step in capture_diff_slices(Algorithm::Myers, &bare_first, &bare_second) {
         let added = if step.tag() == DiffTag::Equal { &[][..] } else { &second[step.new_range()] };

@@ -46,26 +46,51 @@ pub fn files(view: &View, folder: &str) -> Result<BTreeMap<String, Tracked>, Api
     load(view, FILES, &format!("{folder}\0"))
 }
 
-pub fn save_folder(replica: &mut Replica, folder: &str, settings: Option<&Settings>) -> Result<(), ApiError> {
+pub fn save_folder(
+    replica: &mut Replica,
+    folder: &str,
+    settings: Option<&Settings>,
+) -> Result<(), ApiError> {
     save(replica, FOLDERS, folder, settings)
 }
 
-pub fn save_file(replica: &mut Replica, folder: &str, path: &str, tracked: Option<&Tracked>) -> Result<(), ApiError> {
+pub fn save_file(
+    replica: &mut Replica,
+    folder: &str,
+    path: &str,
+    tracked: Option<&Tracked>,
+) -> Result<(), ApiError> {
     save(replica, FILES, &format!("{folder}\0{path}"), tracked)
 }
 
-fn save(replica: &mut Replica, table: &str, key: &str, value: Option<&impl Serialize>) -> Result<(), ApiError> {
-    let value = value.map(serde_json::to_vec).transpose().map_err(|error| ApiError::failed(error.to_string()))?;
+fn save(
+    replica: &mut Replica,
+    table: &str,
+    key: &str,
+    value: Option<&impl Serialize>,
+) -> Result<(), ApiError> {
+    let value = value
+        .map(serde_json::to_vec)
+        .transpose()
+        .map_err(|error| ApiError::failed(error.to_string()))?;
     replica.set_local(table, key.as_bytes(), value);
     Ok(())
 }
 
 /// A value that cannot be read is left out. Its file then counts as new, which loses nothing.
-fn load<T: DeserializeOwned>(view: &View, table: &str, prefix: &str) -> Result<BTreeMap<String, T>, ApiError> {
+fn load<T: DeserializeOwned>(
+    view: &View,
+    table: &str,
+    prefix: &str,
+) -> Result<BTreeMap<String, T>, ApiError> {
     let mut found = BTreeMap::new();
     view.scan_local(table, prefix.as_bytes(), |key, value| {
         let Some(rest) = key.strip_prefix(prefix.as_bytes()) else { return ControlFlow::Break(()) };
-        found.extend(serde_json::from_slice(value).ok().map(|value| (String::from_utf8_lossy(rest).into_owned(), value)));
+        found.extend(
+            serde_json::from_slice(value)
+                .ok()
+                .map(|value| (String::from_utf8_lossy(rest).into_owned(), value)),
+        );
         ControlFlow::Continue(())
     })
     .api()?;

@@ -88,7 +88,9 @@ async fn run(node: Node) {
         loop {
             let events = alarm.events.load(Ordering::Relaxed);
             tokio::time::sleep(QUIET).await;
-            if alarm.events.load(Ordering::Relaxed) == events || started.elapsed() > LONGEST_WAIT_FOR_QUIET {
+            if alarm.events.load(Ordering::Relaxed) == events
+                || started.elapsed() > LONGEST_WAIT_FOR_QUIET
+            {
                 break;
             }
         }
@@ -99,7 +101,10 @@ async fn run(node: Node) {
 fn pass_where_due(node: &Node) -> Result<Option<Instant>, ApiError> {
     let mut mirrors = mirrors(node)?;
     for mirror in mirrors.values_mut() {
-        if mirror.is_touched.load(Ordering::Relaxed) || mirror.due <= Instant::now() || mirror.digests != mirror.digests_now(node) {
+        if mirror.is_touched.load(Ordering::Relaxed)
+            || mirror.due <= Instant::now()
+            || mirror.digests != mirror.digests_now(node)
+        {
             mirror.pass(node);
         }
     }
@@ -114,7 +119,8 @@ fn mirrors(node: &Node) -> Result<MappedMutexGuard<'_, BTreeMap<String, Mirror>>
             let tracked = ledger::files(&view, &path)?;
             Ok((path.clone(), Mirror::new(path, settings, tracked)?))
         };
-        *mirrors = Some(ledger::folders(&view)?.into_iter().map(load).collect::<Result<_, ApiError>>()?);
+        *mirrors =
+            Some(ledger::folders(&view)?.into_iter().map(load).collect::<Result<_, ApiError>>()?);
     }
     Ok(MutexGuard::map(mirrors, Option::get_or_insert_default))
 }
@@ -124,19 +130,27 @@ pub fn add(node: &Node, request: AddFolder) -> Result<Folder, ApiError> {
     let place = reader.target(request.team.as_deref(), Some(&request.topic))?;
     if !pass::may_read(&reader, &place) {
         let topic = reader.place_name(&place);
-        return Err(ApiError::forbidden(format!("you may not read {topic}; ask an admin for the right")));
+        return Err(ApiError::forbidden(format!(
+            "you may not read {topic}; ask an admin for the right"
+        )));
     }
     let path = real_path(&request.path)?;
     let folder = Path::new(&path);
     let overlaps = |other: &Path| folder.starts_with(other) || other.starts_with(folder);
     if overlaps(node.dir().home().path()) {
-        return Err(ApiError::invalid(format!("{path} holds comem's own home, or is in it; choose another folder")));
+        return Err(ApiError::invalid(format!(
+            "{path} holds comem's own home, or is in it; choose another folder"
+        )));
     }
     let mut mirrors = mirrors(node)?;
-    let is_in_the_way = |other: &&Mirror| overlaps(other.path.as_ref()) && (other.path != path || other.place != place);
+    let is_in_the_way = |other: &&Mirror| {
+        overlaps(other.path.as_ref()) && (other.path != path || other.place != place)
+    };
     if let Some(other) = mirrors.values().find(is_in_the_way) {
         let (other, topic) = (&other.path, reader.place_name(&other.place));
-        return Err(ApiError::conflict(format!("{other} is already mirrored with {topic}; run `comem folder remove` on it first")));
+        return Err(ApiError::conflict(format!(
+            "{other} is already mirrored with {topic}; run `comem folder remove` on it first"
+        )));
     }
     if folder.exists() && !folder.is_dir() {
         return Err(ApiError::invalid(format!("{path} is a file; give the folder that holds it")));
@@ -147,7 +161,8 @@ pub fn add(node: &Node, request: AddFolder) -> Result<Folder, ApiError> {
     let (key, saved) = (path.clone(), settings.clone());
     node.write_blocking(move |writer| ledger::save_folder(writer.replica, &key, Some(&saved)))?;
     let tracked = mirrors.remove(&path).map(|mirror| mirror.tracked).unwrap_or_default();
-    let report = mirrors.entry(path.clone()).or_insert(Mirror::new(path, settings, tracked)?).pass(node);
+    let report =
+        mirrors.entry(path.clone()).or_insert(Mirror::new(path, settings, tracked)?).pass(node);
     node.files().alarm.bell.notify_one();
     Ok(report)
 }
@@ -160,8 +175,10 @@ pub fn list(node: &Node, _: ListFolders) -> Result<Vec<Folder>, ApiError> {
 
 pub fn remove(node: &Node, request: RemoveFolder) -> Result<Folder, ApiError> {
     let mut mirrors = mirrors(node)?;
-    let path = if mirrors.contains_key(&request.path) { request.path } else { real_path(&request.path)? };
-    let unknown = || ApiError::not_found(format!("{path} is not mirrored; see `comem folder list`"));
+    let path =
+        if mirrors.contains_key(&request.path) { request.path } else { real_path(&request.path)? };
+    let unknown =
+        || ApiError::not_found(format!("{path} is not mirrored; see `comem folder list`"));
     let mirror = mirrors.get_mut(&path).ok_or_else(unknown)?;
     let report = mirror.pass(node);
     mirror.start_over(node, None)?;
@@ -173,16 +190,32 @@ pub fn remove(node: &Node, request: RemoveFolder) -> Result<Folder, ApiError> {
 fn real_path(given: &str) -> Result<String, ApiError> {
     let path = Path::new(given);
     let resolve = |existing: &Path| {
-        let rest = path.strip_prefix(existing).ok().filter(|rest| !rest.iter().any(|part| part == ".."))?;
-        Some(existing.canonicalize().ok()?.components().chain(rest.components()).collect::<PathBuf>())
+        let rest = path
+            .strip_prefix(existing)
+            .ok()
+            .filter(|rest| !rest.iter().any(|part| part == ".."))?;
+        Some(
+            existing
+                .canonicalize()
+                .ok()?
+                .components()
+                .chain(rest.components())
+                .collect::<PathBuf>(),
+        )
     };
     let real = path.ancestors().find_map(resolve).filter(|_| path.is_absolute());
     let real = real.and_then(|real| real.into_os_string().into_string().ok());
-    real.ok_or_else(|| ApiError::invalid(format!("cannot resolve {given}; give the folder's absolute path")))
+    real.ok_or_else(|| {
+        ApiError::invalid(format!("cannot resolve {given}; give the folder's absolute path"))
+    })
 }
 
 impl Mirror {
-    fn new(path: String, settings: Settings, tracked: BTreeMap<String, Tracked>) -> Result<Self, ApiError> {
+    fn new(
+        path: String,
+        settings: Settings,
+        tracked: BTreeMap<String, Tracked>,
+    ) -> Result<Self, ApiError> {
         Ok(Self {
             path,
             place: Place { team: settings.team, topic: settings.topic.parse().api()? },
@@ -210,7 +243,11 @@ impl Mirror {
         let outcome = self.follow_personal_team(node).and_then(|()| Pass::run(node, self));
         let mut report = outcome.unwrap_or_else(|error| {
             self.watcher = None;
-            build!(Folder { state: FolderState::Paused, problem: Some(error.message), files: self.tracked.len() as u64 })
+            build!(Folder {
+                state: FolderState::Paused,
+                problem: Some(error.message),
+                files: self.tracked.len() as u64
+            })
         });
         if self.watcher.is_none() {
             self.look_again_in(RESCAN_UNWATCHED);
@@ -227,7 +264,11 @@ impl Mirror {
         if reader.team(self.place.team).is_some() {
             return Ok(());
         }
-        let settings = Settings { team: reader.find_team(PERSONAL)?.id, identity: None, ..self.settings.clone() };
+        let settings = Settings {
+            team: reader.find_team(PERSONAL)?.id,
+            identity: None,
+            ..self.settings.clone()
+        };
         self.start_over(node, Some(settings.clone()))?;
         *self = Self::new(self.path.clone(), settings, BTreeMap::new())?;
         Ok(())
@@ -235,9 +276,12 @@ impl Mirror {
 
     /// Clears the ledger of this folder's files, and without `settings` of the folder itself.
     fn start_over(&self, node: &Node, settings: Option<Settings>) -> Result<(), ApiError> {
-        let (folder, files): (_, Vec<String>) = (self.path.clone(), self.tracked.keys().cloned().collect());
+        let (folder, files): (_, Vec<String>) =
+            (self.path.clone(), self.tracked.keys().cloned().collect());
         node.write_blocking(move |writer| {
-            files.iter().try_for_each(|file| ledger::save_file(writer.replica, &folder, file, None))?;
+            files
+                .iter()
+                .try_for_each(|file| ledger::save_file(writer.replica, &folder, file, None))?;
             ledger::save_folder(writer.replica, &folder, settings.as_ref())
         })
     }
@@ -259,8 +303,13 @@ impl Mirror {
                 alarm.bell.notify_one();
             }
         };
-        let watcher = RecommendedWatcher::new(on_event, notify::Config::default().with_follow_symlinks(false));
-        let watching = watcher.and_then(|mut watcher| watcher.watch(self.path.as_ref(), RecursiveMode::Recursive).map(|()| watcher));
+        let watcher = RecommendedWatcher::new(
+            on_event,
+            notify::Config::default().with_follow_symlinks(false),
+        );
+        let watching = watcher.and_then(|mut watcher| {
+            watcher.watch(self.path.as_ref(), RecursiveMode::Recursive).map(|()| watcher)
+        });
         self.watcher = watching.ok().map(|watcher| (identity.to_owned(), watcher));
     }
 }

@@ -69,7 +69,9 @@ impl<'a> Pass<'a> {
         if pass.is_replaced {
             pass.mirror.settings.identity = Some(identity);
             let (folder, settings) = (pass.mirror.path.clone(), pass.mirror.settings.clone());
-            node.write_blocking(move |writer| ledger::save_folder(writer.replica, &folder, Some(&settings)))?;
+            node.write_blocking(move |writer| {
+                ledger::save_folder(writer.replica, &folder, Some(&settings))
+            })?;
         }
         pass.pull()?;
         let Listing { skipped, set_aside, .. } = pass.listing;
@@ -84,14 +86,20 @@ impl<'a> Pass<'a> {
     fn begin(node: &'a Node, mirror: &'a mut Mirror) -> Result<(Self, String), ApiError> {
         let reader = node.reader();
         if !may_read(&reader, &mirror.place) {
-            return Err(ApiError::forbidden("you may no longer read its topic; `comem folder remove` ends the mirror"));
+            return Err(ApiError::forbidden(
+                "you may no longer read its topic; `comem folder remove` ends the mirror",
+            ));
         }
         let rules = Rules {
-            is_private: reader.team(mirror.place.team).is_some_and(|team| team.kind == TeamKind::Private),
+            is_private: reader
+                .team(mirror.place.team)
+                .is_some_and(|team| team.kind == TeamKind::Private),
             is_commons: Format::of_folder(mirror.path.as_ref()) == Some(Format::Commons),
         };
         let unreadable = |error| {
-            ApiError::failed(format!("it cannot be opened ({error}); nothing is deleted, and it goes on when it is back"))
+            ApiError::failed(format!(
+                "it cannot be opened ({error}); nothing is deleted, and it goes on when it is back"
+            ))
         };
         let tree = Tree::open(mirror.path.as_ref()).map_err(unreadable)?;
         let identity = tree.identity().map_err(unreadable)?;
@@ -109,13 +117,26 @@ impl<'a> Pass<'a> {
             ));
         }
         let may_write = reader.may_write(&mirror.place);
-        Ok((Self { node, mirror, tree, rules, listing, files: BTreeMap::new(), may_write, is_replaced }, identity))
+        Ok((
+            Self {
+                node,
+                mirror,
+                tree,
+                rules,
+                listing,
+                files: BTreeMap::new(),
+                may_write,
+                is_replaced,
+            },
+            identity,
+        ))
     }
 
     fn hash_files(&mut self) {
         let mut known = std::mem::take(&mut self.mirror.hashes);
         for (path, stamp) in self.listing.files.clone() {
-            let cached = known.remove(&path).filter(|(then, _)| *then == stamp).map(|(_, hash)| hash);
+            let cached =
+                known.remove(&path).filter(|(then, _)| *then == stamp).map(|(_, hash)| hash);
             let hash = cached.unwrap_or_else(|| self.hash_of(&path));
             if !stamp.is_within(CLOCK_TICK) {
                 self.mirror.hashes.insert(path.clone(), (stamp, hash.clone()));
@@ -128,7 +149,11 @@ impl<'a> Pass<'a> {
     }
 
     fn hash_of(&self, path: &str) -> Result<Hash, String> {
-        let file = self.tree.read(path).map_err(|error| error.to_string())?.ok_or("it was just removed")?;
+        let file = self
+            .tree
+            .read(path)
+            .map_err(|error| error.to_string())?
+            .ok_or("it was just removed")?;
         if self.rules.is_commons && document::is_broken_registry(path, &file.text) {
             return Err("it is not a valid registry of agents".to_owned());
         }
@@ -137,7 +162,10 @@ impl<'a> Pass<'a> {
 
     /// Whether the file is empty because somebody is in the middle of saving it.
     pub fn is_being_saved(&self, path: &str) -> bool {
-        self.listing.files.get(path).is_some_and(|stamp: &Stamp| stamp.bytes == 0 && stamp.is_within(SAVE_TIME))
+        self.listing
+            .files
+            .get(path)
+            .is_some_and(|stamp: &Stamp| stamp.bytes == 0 && stamp.is_within(SAVE_TIME))
     }
 
     /// The file, if it still is what this pass took it for. If not, the next pass sees to it.
@@ -152,7 +180,9 @@ impl<'a> Pass<'a> {
 
     pub fn documents(&self) -> Result<Vec<Row>, ApiError> {
         let Place { team, topic } = &self.mirror.place;
-        let is_wanted = |row: &Row| row.team == *team && row.topic == *topic && document::path_of(row).is_some();
+        let is_wanted = |row: &Row| {
+            row.team == *team && row.topic == *topic && document::path_of(row).is_some()
+        };
         self.node.reader().notable_where(is_wanted)
     }
 
@@ -173,7 +203,14 @@ impl<'a> Pass<'a> {
 
     /// Records that the file at `path` shows `row`.
     pub fn level_with(&mut self, path: &str, row: &Row, hash: Hash) -> Result<(), ApiError> {
-        self.track(path, Some(Tracked { entry: row.id, level: Level { version: row.version.clone(), hash }, next: None }))
+        self.track(
+            path,
+            Some(Tracked {
+                entry: row.id,
+                level: Level { version: row.version.clone(), hash },
+                next: None,
+            }),
+        )
     }
 
     /// Makes a write, and puts what it returns into the ledger in the same commit.

@@ -45,17 +45,24 @@ impl Pass<'_> {
             _ => None,
         };
         if let Some(patch) = patch {
-            *row = self.node.write_blocking(move |writer| writer.put(Target::Id(id), &patch, false))?.row;
+            *row = self
+                .node
+                .write_blocking(move |writer| writer.put(Target::Id(id), &patch, false))?
+                .row;
         }
         // Two machines made the file. Only the one whose text lost joins them, so that its lines come in once.
         let Some(own) = self.own_rival(row).filter(|_| !row.is_deleted()) else { return Ok(()) };
-        let Some(joined) = combine(&path, &plain(row.content()), &plain(own)) else { return Ok(()) };
+        let Some(joined) = combine(&path, &plain(row.content()), &plain(own)) else {
+            return Ok(());
+        };
         let (base, patch) = (row.version.clone(), Patch::new().set(field::CONTENT, joined.text));
         *row = self.node.write_blocking(move |writer| {
             let row = writer.put_from(id, &base, &patch, false)?.row;
             let shown = plain(row.content());
             let is_taken_in = |conflict: &Conflict| {
-                rival_text(conflict).is_some_and(|text| combine(&path, &shown, &plain(text)).as_ref() == Some(&shown))
+                rival_text(conflict).is_some_and(|text| {
+                    combine(&path, &shown, &plain(text)).as_ref() == Some(&shown)
+                })
             };
             if row.conflicts.iter().all(is_taken_in) {
                 return Ok(writer.replica.resolve(writer.now, id, 0).api()?.row);
@@ -66,7 +73,10 @@ impl Pass<'_> {
     }
 
     fn own_rival<'r>(&self, row: &'r Row) -> Option<&'r str> {
-        row.conflicts.iter().filter(|conflict| conflict.author == self.node.key()).find_map(rival_text)
+        row.conflicts
+            .iter()
+            .filter(|conflict| conflict.author == self.node.key())
+            .find_map(rival_text)
     }
 
     /// The file's document was deleted, renamed, purged or held.
@@ -76,7 +86,9 @@ impl Pass<'_> {
         }
         let Some((file, _)) = self.read(path)? else { return Ok(()) };
         let view = self.node.view();
-        let is_purged = view.team(self.mirror.place.team).is_some_and(|team| team.roster.purged().contains(&tracked.entry));
+        let is_purged = view
+            .team(self.mirror.place.team)
+            .is_some_and(|team| team.roster.purged().contains(&tracked.entry));
         if !is_purged && view.row(tracked.entry).api()?.is_none() {
             self.set_aside(path, &file)?;
         }
@@ -102,7 +114,9 @@ impl Pass<'_> {
         }
         let (body, tracked) = (Body::of_row(path, row), self.mirror.tracked.get(path).cloned());
         if body.text.contains('\0') || body.text.len() > limits::DOCUMENT {
-            return Err(Trouble::File("it is not written here, since it is binary or over the size limit".to_owned()));
+            return Err(Trouble::File(
+                "it is not written here, since it is binary or over the size limit".to_owned(),
+            ));
         }
         let Some(tracked) = tracked else { return self.pull_new(path, row, &body) };
         let is_clean = tracked.entry == row.id && self.files.get(path) == Some(&tracked.level.hash);
@@ -130,7 +144,9 @@ impl Pass<'_> {
             return Ok(());
         }
         if !self.tree.create(path, &body.file())? {
-            return Err(Trouble::File("it is not written here, since something else has its name".to_owned()));
+            return Err(Trouble::File(
+                "it is not written here, since something else has its name".to_owned(),
+            ));
         }
         Ok(self.level_with(path, row, body.hash())?)
     }

@@ -19,14 +19,17 @@ pub const DELETED_TEXT: &str = "deleted_text";
 impl Pass<'_> {
     pub fn push(&mut self) -> Result<(), ApiError> {
         let documents = by_path(self.documents()?);
-        let is_missing = |path: &&String| !self.listing.files.contains_key(*path) && !self.listing.hides(path);
+        let is_missing =
+            |path: &&String| !self.listing.files.contains_key(*path) && !self.listing.hides(path);
         let missing: Vec<String> = self.mirror.tracked.keys().filter(is_missing).cloned().collect();
         self.mirror.missing_since.retain(|path, _| missing.contains(path));
         for path in missing {
             let outcome = self.push_missing(&path, &documents);
             self.settle(&path, outcome)?;
         }
-        self.mirror.refused.retain(|path, (hash, _)| self.may_write && self.files.get(path) == Some(hash));
+        self.mirror
+            .refused
+            .retain(|path, (hash, _)| self.may_write && self.files.get(path) == Some(hash));
         for (path, hash) in self.files.clone() {
             let outcome = self.push_file(&path, &hash, &documents);
             self.settle(&path, outcome)?;
@@ -41,7 +44,9 @@ impl Pass<'_> {
         hash: Hash,
         write: impl FnOnce(&mut Writer) -> Result<Option<Tracked>, ApiError> + Send + 'static,
     ) -> Result<(), Trouble> {
-        if let Some((_, why)) = self.mirror.refused.get(path).filter(|(refused, _)| *refused == hash) {
+        if let Some((_, why)) =
+            self.mirror.refused.get(path).filter(|(refused, _)| *refused == hash)
+        {
             return Err(Trouble::File(why.clone()));
         }
         let outcome = self.write(path, write).map_err(Trouble::from);
@@ -51,7 +56,11 @@ impl Pass<'_> {
         outcome
     }
 
-    fn push_missing(&mut self, path: &str, documents: &BTreeMap<String, Row>) -> Result<(), Trouble> {
+    fn push_missing(
+        &mut self,
+        path: &str,
+        documents: &BTreeMap<String, Row>,
+    ) -> Result<(), Trouble> {
         let Some(tracked) = self.mirror.tracked.get(path).cloned() else { return Ok(()) };
         let row = self.node.view().row(tracked.entry).api()?.filter(|row| !row.is_deleted());
         if row.is_none() || self.is_replaced || !self.may_write {
@@ -59,17 +68,21 @@ impl Pass<'_> {
             return Ok(self.track(path, None)?);
         }
         let is_renamed = |(new, hash): &(&String, &Hash)| {
-            **hash == tracked.level.hash && !self.mirror.tracked.contains_key(*new) && !documents.contains_key(*new)
+            **hash == tracked.level.hash
+                && !self.mirror.tracked.contains_key(*new)
+                && !documents.contains_key(*new)
         };
         if let Some(new) = self.files.iter().find(is_renamed).map(|(new, _)| new.clone()) {
             return self.push_rename(path, &new, tracked);
         }
-        let waited = self.mirror.missing_since.entry(path.to_owned()).or_insert_with(Instant::now).elapsed();
+        let waited =
+            self.mirror.missing_since.entry(path.to_owned()).or_insert_with(Instant::now).elapsed();
         if waited < SAVE_TIME {
             self.mirror.look_again_in(SAVE_TIME - waited);
             return Ok(());
         }
-        let patch = Patch::new().set(field::DELETED, true).set(DELETED_TEXT, tracked.level.hash.as_str());
+        let patch =
+            Patch::new().set(field::DELETED, true).set(DELETED_TEXT, tracked.level.hash.as_str());
         Ok(self.write(path, move |writer| {
             writer.put_from(tracked.entry, &tracked.level.version, &patch, false).map(|_| None)
         })?)
@@ -87,7 +100,12 @@ impl Pass<'_> {
         Ok(())
     }
 
-    fn push_file(&mut self, path: &str, hash: &Hash, documents: &BTreeMap<String, Row>) -> Result<(), Trouble> {
+    fn push_file(
+        &mut self,
+        path: &str,
+        hash: &Hash,
+        documents: &BTreeMap<String, Row>,
+    ) -> Result<(), Trouble> {
         let tracked = self.mirror.tracked.get(path).cloned();
         match tracked {
             Some(tracked) if tracked.level.hash == *hash => Ok(()),
@@ -112,11 +130,14 @@ impl Pass<'_> {
         let hash = body.hash();
         match row {
             // Another way, such as a restored backup or a second agent's mirror, has brought the same text.
-            Some(row) if Body::of_row(path, &row) == body && !row.is_deleted() => Ok(self.level_with(path, &row, hash)?),
+            Some(row) if Body::of_row(path, &row) == body && !row.is_deleted() => {
+                Ok(self.level_with(path, &row, hash)?)
+            }
             Some(row) if self.may_write => {
                 let patch = body.patch(Some(&row));
                 self.offer(path, hash.clone(), move |writer| {
-                    let written = writer.put_from(tracked.entry, &tracked.level.version, &patch, false)?;
+                    let written =
+                        writer.put_from(tracked.entry, &tracked.level.version, &patch, false)?;
                     if written.row.is_deleted() {
                         writer.put(Target::Id(written.id), &restoration(), false)?;
                     }
@@ -126,7 +147,10 @@ impl Pass<'_> {
             // With the edit safe in a copy, the file counts as an old version, which the pull replaces.
             _ => {
                 self.set_aside(path, &file)?;
-                Ok(self.track(path, Some(Tracked { level: Level { hash, ..tracked.level }, next: None, ..tracked }))?)
+                Ok(self.track(
+                    path,
+                    Some(Tracked { level: Level { hash, ..tracked.level }, next: None, ..tracked }),
+                )?)
             }
         }
     }
@@ -141,7 +165,8 @@ impl Pass<'_> {
             // A peer's file of this name may have come since the pass began. The next pass meets it.
             let reader = writer.reader();
             let first = reader.row(reader.id_for_key(place.team, &place.topic, &file)).api()?;
-            if first.is_some_and(|row| !row.is_deleted() && document::path_of(&row) == Some(&file)) {
+            if first.is_some_and(|row| !row.is_deleted() && document::path_of(&row) == Some(&file))
+            {
                 return Ok(None);
             }
             let (target, old) = document::vacant(&reader, &place, &file)?;
@@ -164,7 +189,8 @@ impl Pass<'_> {
             }
             return Ok(());
         }
-        let combined = combine(path, &shared, &local).filter(|combined| self.may_write || *combined == shared);
+        let combined =
+            combine(path, &shared, &local).filter(|combined| self.may_write || *combined == shared);
         if combined.is_none() {
             self.set_aside(path, &file)?;
         }

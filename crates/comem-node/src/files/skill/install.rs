@@ -19,7 +19,9 @@ pub fn install(node: &Node, request: InstallSkill) -> Result<Skill, ApiError> {
     let mut skill = shared.describe(&reader)?;
     if skill.digest != request.digest {
         let name = &skill.name;
-        return Err(ApiError::conflict(format!("the skill {name} has changed since it was shown; install it again")));
+        return Err(ApiError::conflict(format!(
+            "the skill {name} has changed since it was shown; install it again"
+        )));
     }
     let folders = folders(&request.roots, &skill.name)?;
     folders.iter().try_for_each(|folder| check_replaceable(folder, request.force))?;
@@ -51,7 +53,8 @@ fn folders(roots: &[String], name: &str) -> Result<Vec<PathBuf>, ApiError> {
     if roots.is_empty() || roots.iter().any(|root| Path::new(root).is_relative()) {
         return Err(ApiError::invalid("give the absolute path of at least one skills folder"));
     }
-    let real = |root: &String| Path::new(root).canonicalize().unwrap_or_else(|_| root.into()).join(name);
+    let real =
+        |root: &String| Path::new(root).canonicalize().unwrap_or_else(|_| root.into()).join(name);
     let mut folders: Vec<PathBuf> = roots.iter().map(real).collect();
     folders.sort();
     folders.dedup();
@@ -66,14 +69,19 @@ fn check_replaceable(folder: &Path, force: bool) -> Result<(), ApiError> {
         Err(_) => "was not installed by comem",
         Ok(receipt) => {
             let (files, others) = read_folder(folder)?;
-            let is_cache = |path: &str| path.ends_with("__pycache__") || path.ends_with(".DS_Store");
-            if digest(&files) == receipt.trim() && others.iter().all(|other| is_cache(&other.place)) {
+            let is_cache =
+                |path: &str| path.ends_with("__pycache__") || path.ends_with(".DS_Store");
+            if digest(&files) == receipt.trim() && others.iter().all(|other| is_cache(&other.place))
+            {
                 return Ok(());
             }
             "has been edited since it was installed"
         }
     };
-    Err(ApiError::conflict(format!("{} {why}; move it away, or pass --force to lose it", folder.display())))
+    Err(ApiError::conflict(format!(
+        "{} {why}; move it away, or pass --force to lose it",
+        folder.display()
+    )))
 }
 
 /// The copy is made beside its place and then moved there, so that no agent loads half of it.
@@ -85,14 +93,21 @@ fn write(folder: &Path, files: &Files) -> std::io::Result<()> {
     std::fs::create_dir(&new)?;
     let tree = Tree::open(&new)?;
     let receipt = TextFile { text: digest(files) + "\n", is_executable: false };
-    for (path, file) in files.iter().map(|(path, file)| (path.as_str(), file)).chain([(RECEIPT, &receipt)]) {
+    for (path, file) in
+        files.iter().map(|(path, file)| (path.as_str(), file)).chain([(RECEIPT, &receipt)])
+    {
         if !tree.create(path, file)? {
-            return Err(std::io::Error::other(format!("two of the skill's files have the name {}", quoted(path))));
+            return Err(std::io::Error::other(format!(
+                "two of the skill's files have the name {}",
+                quoted(path)
+            )));
         }
     }
     let had_one = folder.symlink_metadata().is_ok();
     if had_one {
         std::fs::rename(folder, &old)?;
     }
-    std::fs::rename(&new, folder).or_else(|error| if had_one { std::fs::rename(&old, folder).and(Err(error)) } else { Err(error) })
+    std::fs::rename(&new, folder).or_else(|error| {
+        if had_one { std::fs::rename(&old, folder).and(Err(error)) } else { Err(error) }
+    })
 }

@@ -36,7 +36,8 @@ struct Shared {
 
 pub fn add(node: &Node, request: AddSkill) -> Result<Skill, ApiError> {
     let reader = node.reader();
-    let place = reader.target(request.team.as_deref(), Some(request.topic.as_deref().unwrap_or(DEFAULT_TOPIC)))?;
+    let place = reader
+        .target(request.team.as_deref(), Some(request.topic.as_deref().unwrap_or(DEFAULT_TOPIC)))?;
     reader.check_writable(&place)?;
     let given = Path::new(&request.path);
     let folder = if given.ends_with(MANIFEST) { given.parent().unwrap_or(given) } else { given };
@@ -58,14 +59,19 @@ pub fn add(node: &Node, request: AddSkill) -> Result<Skill, ApiError> {
                 }
             };
             // Half a skill is worse than none, so every file is checked before any is written.
-            reader.check_put(writer.node, &target, &patch, request.allow_secret).map_err(|error| error.at(&path))?;
+            reader
+                .check_put(writer.node, &target, &patch, request.allow_secret)
+                .map_err(|error| error.at(&path))?;
             writes.push((target, patch));
         }
         writes.extend(old.values().map(deletion));
-        writes.into_iter().try_for_each(|(target, patch)| writer.put(target, &patch, request.allow_secret).map(drop))
+        writes.into_iter().try_for_each(|(target, patch)| {
+            writer.put(target, &patch, request.allow_secret).map(drop)
+        })
     })?;
     let reader = node.reader();
-    let mut skill = find_in(&reader, &place, &name)?.ok_or_else(|| no_skill(&name))?.describe(&reader)?;
+    let mut skill =
+        find_in(&reader, &place, &name)?.ok_or_else(|| no_skill(&name))?.describe(&reader)?;
     skill.skipped.extend(skipped);
     Ok(skill)
 }
@@ -90,7 +96,11 @@ pub fn remove(node: &Node, request: RemoveSkill) -> Result<Skill, ApiError> {
     })?;
     let skill = shared.describe(&reader)?;
     node.write_blocking(move |writer| {
-        shared.rows.values().map(deletion).try_for_each(|(target, patch)| writer.put(target, &patch, false).map(drop))
+        shared
+            .rows
+            .values()
+            .map(deletion)
+            .try_for_each(|(target, patch)| writer.put(target, &patch, false).map(drop))
     })?;
     Ok(skill)
 }
@@ -101,14 +111,18 @@ fn deletion(row: &Row) -> (Target, Patch) {
 
 fn read_folder(folder: &Path) -> Result<(Files, Vec<Skipped>), ApiError> {
     let unreadable = |error: std::io::Error| match error.kind() {
-        std::io::ErrorKind::NotFound => ApiError::not_found(format!("there is no folder {}", folder.display())),
+        std::io::ErrorKind::NotFound => {
+            ApiError::not_found(format!("there is no folder {}", folder.display()))
+        }
         _ => ApiError::io("read", folder, error),
     };
     let tree = Tree::open(folder).map_err(unreadable)?;
     let mut listing = tree.list(Rules::default()).map_err(unreadable)?;
     if listing.files.len() > MAX_FILES {
         let folder = folder.display();
-        return Err(ApiError::too_large(format!("{folder} has more than {MAX_FILES} files, the limit for a skill")));
+        return Err(ApiError::too_large(format!(
+            "{folder} has more than {MAX_FILES} files, the limit for a skill"
+        )));
     }
     listing.skipped.remove(install::RECEIPT);
     let mut files = Files::new();
@@ -123,8 +137,14 @@ fn read_folder(folder: &Path) -> Result<(Files, Vec<Skipped>), ApiError> {
 
 fn name_of(folder: &Path, files: &Files, skipped: &[Skipped]) -> Result<String, ApiError> {
     let Some(manifest) = files.get(MANIFEST) else {
-        let why = skipped.iter().find(|one| one.place == MANIFEST).map_or("a skill needs one", |one| &one.why);
-        return Err(ApiError::invalid(format!("{} has no usable {MANIFEST}: {why}", folder.display())));
+        let why = skipped
+            .iter()
+            .find(|one| one.place == MANIFEST)
+            .map_or("a skill needs one", |one| &one.why);
+        return Err(ApiError::invalid(format!(
+            "{} has no usable {MANIFEST}: {why}",
+            folder.display()
+        )));
     };
     let of_folder = || Some(folder.canonicalize().ok()?.file_name()?.to_str()?.to_owned());
     let name = stated(&manifest.text, "name").or_else(of_folder).unwrap_or_default();
@@ -138,8 +158,13 @@ fn stated(manifest: &str, key: &str) -> Option<String> {
 
 /// The name becomes that of a folder on other people's machines.
 fn check_name(name: &str) -> Result<(), ApiError> {
-    let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || matches!(letter, '-' | '_'));
-    if is_plain && !name.starts_with('-') && name.len() <= MAX_NAME_BYTES && Rules::default().refusal(name).is_none() {
+    let is_plain =
+        name.chars().all(|letter| letter.is_alphanumeric() || matches!(letter, '-' | '_'));
+    if is_plain
+        && !name.starts_with('-')
+        && name.len() <= MAX_NAME_BYTES
+        && Rules::default().refusal(name).is_none()
+    {
         return Ok(());
     }
     Err(ApiError::invalid(format!(
@@ -154,7 +179,9 @@ fn all(reader: &Reader, is_wanted: impl Fn(&Row) -> bool) -> Result<Vec<Shared>,
         check_name(name).ok().map(|()| (name.to_owned(), path.to_owned()))
     };
     let mut skills: BTreeMap<(String, Place), BTreeMap<String, Row>> = BTreeMap::new();
-    for row in reader.notable_where(|row| !row.is_deleted() && is_wanted(row) && split(row).is_some())? {
+    for row in
+        reader.notable_where(|row| !row.is_deleted() && is_wanted(row) && split(row).is_some())?
+    {
         if let Some((name, path)) = split(&row) {
             skills.entry((name, Place::of(&row))).or_default().insert(path, row);
         }
@@ -172,9 +199,12 @@ fn find(reader: &Reader, request: GetSkill) -> Result<Shared, ApiError> {
     let mut found = all(reader, |row| filter.matches(row))?;
     found.retain(|shared| shared.name == request.name);
     if found.len() > 1 {
-        let topics: Vec<String> = found.iter().map(|shared| reader.place_name(&shared.place)).collect();
+        let topics: Vec<String> =
+            found.iter().map(|shared| reader.place_name(&shared.place)).collect();
         let (name, topics) = (quoted(&request.name), topics.join(", "));
-        return Err(ApiError::invalid(format!("several topics have a skill {name}; pass --topic with one of {topics}")));
+        return Err(ApiError::invalid(format!(
+            "several topics have a skill {name}; pass --topic with one of {topics}"
+        )));
     }
     found.pop().ok_or_else(|| no_skill(&request.name))
 }
@@ -221,7 +251,9 @@ impl Shared {
             author: reader.name_of(self.place.team, manifest.author),
             authors: names.collect::<BTreeSet<_>>().into_iter().collect(),
             own: signers.iter().all(|key| personal.is_active(*key)),
-            updated: when::timestamp(self.rows.values().map(|row| row.updated).max().unwrap_or_default()),
+            updated: when::timestamp(
+                self.rows.values().map(|row| row.updated).max().unwrap_or_default()
+            ),
             digest: digest(&files),
             files: files.into_keys().collect(),
             skipped,
