@@ -123,6 +123,8 @@ pub(crate) struct Readers {
     pub stated: Option<Format>,
     /// The files were found in a folder, and may have nothing to do with memories.
     pub in_folder: bool,
+    /// Plain Markdown here is that of an OpenClaw workspace.
+    pub in_workspace: bool,
     pub commons: Option<Commons>,
 }
 
@@ -168,6 +170,7 @@ impl Readers {
             None if optimizer::recognises(head) || optimizer::is_in_its_folders(&source.path) => {
                 optimizer::read(source, file, reading).map(|()| Format::Optimizer)
             }
+            _ if self.in_workspace => markdown::read(source, file, reading).map(|()| Format::Openclaw),
             _ => markdown::read(source, file, reading).map(|()| Format::Markdown),
         }
     }

@@ -198,10 +198,11 @@ impl Files {
             true => folder::list(real, shown, layout),
             false => Listing { sources: vec![folder::one_file(real, shown)], skipped: Vec::new() },
         };
+        let in_workspace = matches!(layout, Some(Format::Openclaw | Format::Optimizer));
         let commons = (layout == Some(Format::Commons)).then(|| Commons::open(real));
         Ok(Self {
             listing,
-            readers: Readers { stated: options.format, in_folder, commons },
+            readers: Readers { stated: options.format, in_folder, in_workspace, commons },
             encoding,
         })
     }
