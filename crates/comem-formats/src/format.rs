@@ -170,7 +170,9 @@ impl Readers {
             None if optimizer::recognises(head) || optimizer::is_in_its_folders(&source.path) => {
                 optimizer::read(source, file, reading).map(|()| Format::Optimizer)
             }
-            _ if self.in_workspace => markdown::read(source, file, reading).map(|()| Format::Openclaw),
+            _ if self.in_workspace => {
+                markdown::read(source, file, reading).map(|()| Format::Openclaw)
+            }
             _ => markdown::read(source, file, reading).map(|()| Format::Markdown),
         }
     }
