@@ -44,6 +44,6 @@ pub use handle::{
 pub use key::PeerKey;
 pub use lane::{Lane, Receipt};
 pub use libp2p::Multiaddr;
-pub use listen::StartError;
+pub use listen::{StartError, check_free};
 pub use peer::DialFailure;
 pub use topology::FULL_MESH;

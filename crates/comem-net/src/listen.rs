@@ -1,7 +1,7 @@
 //! Choosing a port and keeping the listeners on it open.
 
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr, TcpListener, UdpSocket};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, TcpListener, UdpSocket};
 use std::ops::Range;
 
 use libp2p::Multiaddr;
@@ -66,7 +66,7 @@ impl Listeners {
         let configured = self.configured.iter().map(|address| with_port(address, self.port));
         let mut addresses: Vec<_> = match reach {
             Reach::Off => return Vec::new(),
-            Reach::Loopback => configured.filter(is_loopback).collect(),
+            Reach::Loopback => configured.filter_map(on_loopback).collect(),
             Reach::Wide if self.configured.is_empty() => {
                 [Protocol::Ip4(Ipv4Addr::UNSPECIFIED), Protocol::Ip6(Ipv6Addr::UNSPECIFIED)]
                     .into_iter()
@@ -110,6 +110,28 @@ impl Listeners {
     pub fn all_closed(&mut self) {
         self.open.clear();
     }
+}
+
+/// Checks that a node could listen on these addresses once it has given up those that it holds.
+pub fn check_free(addresses: &[Multiaddr], held: &[Multiaddr]) -> Result<(), StartError> {
+    let port = |address: &Multiaddr| address.iter().nth(1).map(Protocol::acquire);
+    for address in addresses {
+        match probe(address) {
+            Err(error) if error.kind() == io::ErrorKind::AddrInUse && held.iter().any(|own| port(own) == port(address)) => {}
+            other => other.map_err(|source| StartError::Listen { address: address.clone(), source })?,
+        }
+    }
+    Ok(())
+}
+
+/// The part of a listening address that stays on this machine.
+fn on_loopback(address: Multiaddr) -> Option<Multiaddr> {
+    let loopback = match address::ip(&address)? {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Protocol::Ip4(Ipv4Addr::LOCALHOST),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Protocol::Ip6(Ipv6Addr::LOCALHOST),
+        _ => return Some(address).filter(is_loopback),
+    };
+    address.replace(0, |_| Some(loopback))
 }
 
 fn with_port(address: &Multiaddr, port: u16) -> Multiaddr {

@@ -19,13 +19,15 @@ const MIN_INTERVAL: Duration = Duration::from_secs(30);
 const INTERVAL_PER_MEMBER: Duration = Duration::from_secs(2);
 /// How long a peer that has just been heard may stay unconnected before it is told where this node is.
 const ANSWER_AFTER: Duration = Duration::from_secs(3);
+/// The same for a peer that has just become a member.
+const GREET_AFTER: Duration = Duration::from_millis(500);
 /// Leaves room in a list for the other kinds of address.
 const MAX_RELAYED_ADDRESSES: usize = 6;
 
 #[derive(Default)]
 pub(super) struct Presence {
     topics: HashMap<TopicHash, Topic>,
-    /// Members that this node wants and has heard from, but has yet to reach.
+    /// Members that may be trying to find this node, and when to tell them if they still are.
     unanswered: HashMap<PeerId, (TopicHash, Instant)>,
 }
 
@@ -79,10 +81,16 @@ impl Engine {
         let mut old = std::mem::take(&mut self.presence.topics);
         for team in self.plan.teams.iter().take(MAX_TOPICS) {
             let topic = topic(team);
-            let members =
+            let members: HashSet<_> =
                 team.members.iter().filter_map(|key| self.ids.get(key).copied()).collect();
             let state = match old.remove(&topic.hash()) {
-                Some(state) => Topic { members, ..state },
+                Some(state) => {
+                    // A newcomer's first presence may have come before the news that it is a member.
+                    let due = Instant::now() + GREET_AFTER;
+                    let newcomers = members.difference(&state.members);
+                    self.presence.unanswered.extend(newcomers.map(|id| (*id, (topic.hash(), due))));
+                    Topic { members, ..state }
+                }
                 None => Topic { members, due: Instant::now(), published: None },
             };
             self.presence.topics.insert(topic.hash(), state);
@@ -98,14 +106,10 @@ impl Engine {
     /// Publishes on the topics where that is due.
     pub(super) fn announce(&mut self, now: Instant) {
         let Presence { topics, unanswered } = &mut self.presence;
-        for (id, (hash, heard)) in
-            unanswered.extract_if(|_, (_, heard)| now >= *heard + ANSWER_AFTER)
-        {
-            // The peer may be able to reach this node though this node cannot reach it. An answer
-            // must not be answered in turn, or two nodes that cannot meet would never fall silent.
-            if self.peers.get(&id).is_some_and(|peer| peer.session.is_none())
+        for (id, (hash, _)) in unanswered.extract_if(|_, (_, due)| now >= *due) {
+            // The peer may be able to reach this node though this node cannot reach it.
+            if self.peers.get(&id).is_some_and(|peer| peer.wanted && peer.session.is_none())
                 && let Some(topic) = topics.get_mut(&hash)
-                && topic.published.is_none_or(|at| at + 2 * ANSWER_AFTER < heard)
             {
                 topic.due = now;
             }
@@ -156,7 +160,7 @@ impl Engine {
 
     /// `None` unless this is a member's well-formed presence; nothing else is passed on.
     fn on_presence(&mut self, message: &gossipsub::Message) -> Option<()> {
-        let members = &self.presence.topics.get(&message.topic)?.members;
+        let Topic { members, published, .. } = self.presence.topics.get(&message.topic)?;
         let id = message
             .source
             .filter(|id| members.contains(id) && message.data.len() <= MAX_PRESENCE_BYTES)?;
@@ -166,8 +170,9 @@ impl Engine {
         peer.offers_relay = presence.relay;
         if peer.session.is_none() {
             peer.backoff.hurry(Instant::now());
-            if peer.wanted {
-                self.presence.unanswered.insert(id, (message.topic.clone(), Instant::now()));
+            // An answer must not be answered in turn, or two nodes that cannot meet would never fall silent.
+            if published.is_none_or(|at| at.elapsed() > 2 * ANSWER_AFTER) {
+                self.presence.unanswered.insert(id, (message.topic.clone(), Instant::now() + ANSWER_AFTER));
             }
             self.dial_soon();
         }

@@ -1,40 +1,205 @@
 //! Peers: connections, invites and syncing.
+//!
+//! `comem-net` keeps connections up, and the core's `Syncer` decides what to say on them. This
+//! module joins the two, and tells the network whom to admit and where to look.
 
-use crate::Node;
+mod carrier;
+mod contacts;
+mod delivery;
+mod home;
+mod invites;
+mod join;
+mod level;
+mod peers;
+mod plan;
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use comem_client::{AgentDir, ApiError, split_list};
+use comem_core::{AgentKey, Committed, Notice, Pass, Time};
+use comem_net::{CheckPass, Config, Multiaddr, Net, PeerKey, Reach, StartError, Traffic};
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+pub use self::level::sync_briefly;
+pub use self::peers::{fill_status, peers};
 use crate::api::Api;
+use crate::{Node, when};
+
+/// How often what has been seen of peers is noted.
+const SWEEP_EVERY: Duration = Duration::from_secs(10);
+const IS_OFF: &str = "this node's network is off; run `comem config set network lan`";
 
 #[derive(Default)]
-pub struct State {}
+pub struct State {
+    net: OnceLock<Net>,
+    /// Held while a plan is made and handed over, so that an older one never replaces a newer.
+    planning: Mutex<()>,
+    contacts: contacts::Contacts,
+    delivery: delivery::Delivery,
+    joining: join::Joining,
+    caught_up: watch::Sender<bool>,
+}
 
-pub fn routes(_api: &mut Api) {}
+pub fn routes(api: &mut Api) {
+    api.route(invites::create).read(invites::list).route(invites::revoke);
+    api.route(join::join).route(level::sync).route(peers::list).route(peers::add);
+}
 
-pub async fn start(_node: &Node) -> Result<(), comem_client::ApiError> {
+pub async fn start(node: &Node) -> Result<(), ApiError> {
+    let state = node.network();
+    let (net, events) = Net::start(config(node)?).map_err(cannot_listen)?;
+    let net = state.net.get_or_init(|| net).clone();
+    node.set_outbound(carrier::sink(net));
+    state.contacts.load(&node.view())?;
+    state.delivery.load(&node.view())?;
+
+    let changes = (node.rosters_changed(), node.settings_changed());
+    plan::refresh(node);
+    // The last writes leave after the node has begun to stop, so this outlives its other jobs.
+    tokio::spawn(carrier::carry(node.clone(), events));
+    node.spawn(keep_current(node.clone(), changes));
+    node.spawn(level::catch_up_at_home(node.clone()));
     Ok(())
 }
 
-pub async fn stop(_node: &Node) {}
+async fn keep_current(node: Node, (mut rosters, mut settings): (watch::Receiver<()>, watch::Receiver<()>)) {
+    let mut sweeps = tokio::time::interval_at(tokio::time::Instant::now() + SWEEP_EVERY, SWEEP_EVERY);
+    sweeps.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+    loop {
+        tokio::select! {
+            Ok(()) = rosters.changed() => plan::refresh(&node),
+            Ok(()) = settings.changed() => plan::refresh(&node),
+            _ = sweeps.tick() => contacts::sweep(&node, false).await,
+        }
+    }
+}
 
-/// Runs before each request.
-pub async fn caught_up(_node: &Node) {}
+pub async fn stop(node: &Node) {
+    if let Ok(net) = net(node) {
+        level::hand_over(node).await;
+        contacts::sweep(node, true).await;
+        net.stop().await;
+    }
+}
 
-/// Takes in what reachable peers hold of the team, waiting only briefly, before somebody's rights are narrowed.
-pub async fn sync_briefly(_node: &Node, _team: comem_core::TeamId) {}
+/// Runs before each request. It waits only in a node's first moments.
+pub async fn caught_up(node: &Node) {
+    let caught_up = &node.network().caught_up;
+    if !*caught_up.borrow() {
+        let mut changes = caught_up.subscribe();
+        tokio::select! {
+            _ = changes.wait_for(|done| *done) => {}
+            () = node.stopped() => {}
+        }
+    }
+}
 
 /// Checks a new value of `listen` or `announce`. The node may or may not be running.
-pub fn check_setting(
-    _dir: &comem_client::AgentDir,
-    _name: &str,
-    _value: &str,
-) -> Result<(), comem_client::ApiError> {
-    Ok(())
+pub fn check_setting(dir: &AgentDir, name: &str, value: &str) -> Result<(), ApiError> {
+    let addresses = addresses(name, value)?;
+    if name != "listen" {
+        return Ok(());
+    }
+    let own = if crate::is_running(dir) { home::Listing::read(dir).addresses() } else { Vec::new() };
+    comem_net::check_free(&addresses, &own).map_err(cannot_listen)
 }
 
-pub fn committed(_node: &Node, _committed: &comem_core::Committed) {}
-
-pub fn notice(_node: &Node, _notice: &comem_core::Notice) {}
-
-pub fn last_seen(_node: &Node, _key: comem_core::AgentKey) -> Option<comem_core::Time> {
-    None
+pub fn committed(node: &Node, committed: &Committed) {
+    delivery::committed(node, committed);
 }
 
-pub async fn fill_status(_node: &Node, _status: &mut comem_client::Status) {}
+pub fn notice(node: &Node, notice: &Notice) {
+    node.network().joining.notice(notice);
+}
+
+/// When a peer was last connected, or its presence heard.
+pub fn last_seen(node: &Node, key: AgentKey) -> Option<Time> {
+    node.network().contacts.last_seen(key)
+}
+
+/// The bytes of peers' messages since the node started.
+pub async fn traffic(node: &Node) -> Traffic {
+    match net(node) {
+        Ok(net) => net.status().await.traffic,
+        Err(_) => Traffic::default(),
+    }
+}
+
+fn net(node: &Node) -> Result<&Net, ApiError> {
+    node.network().net.get().ok_or_else(|| ApiError::unavailable("the node is starting; try again"))
+}
+
+/// The furthest that the `network` setting lets this node go.
+fn allowed_reach(node: &Node) -> Reach {
+    match node.setting("network").as_deref() {
+        Some("lan") => Reach::Wide,
+        Some("local") => Reach::Loopback,
+        _ => Reach::Off,
+    }
+}
+
+/// The network, for an operation that must reach beyond this home.
+fn net_for_outside(node: &Node) -> Result<&Net, ApiError> {
+    check_not_off(node)?;
+    let net = net(node)?;
+    if allowed_reach(node) == Reach::Wide {
+        net.widen();
+    }
+    Ok(net)
+}
+
+fn check_not_off(node: &Node) -> Result<(), ApiError> {
+    if allowed_reach(node) == Reach::Off { Err(ApiError::failed(IS_OFF)) } else { Ok(()) }
+}
+
+fn config(node: &Node) -> Result<Config, ApiError> {
+    let setting = |name| addresses(name, &node.setting(name).unwrap_or_default());
+    let (listen, announce) = (setting("listen")?, setting("announce")?);
+    let asks_for_more = !listen.iter().all(comem_net::is_loopback);
+    let reach = match allowed_reach(node) {
+        Reach::Wide if !asks_for_more && !home::is_open(node) => Reach::Loopback,
+        allowed => allowed,
+    };
+    let relay = (node.setting("relay").as_deref() == Some("true")).then(|| pass_check(node.clone()));
+    Ok(Config { secret: node.secret(), reach, listen, port: home::Listing::read(node.dir()).port, announce, relay })
+}
+
+fn pass_check(node: Node) -> CheckPass {
+    std::sync::Arc::new(move |bytes| {
+        let pass = Pass::decode(bytes)?;
+        node.view().honours(&pass, when::now()).then_some(PeerKey(pass.inviter.0))
+    })
+}
+
+fn addresses(setting: &str, value: &str) -> Result<Vec<Multiaddr>, ApiError> {
+    comem_net::parse_addresses(split_list(value).iter().map(String::as_str))
+        .map_err(|error| ApiError::invalid(error.to_string()).at(setting))
+}
+
+/// The readable ones among addresses that were kept as text.
+fn parse_kept(texts: &[String]) -> Vec<Multiaddr> {
+    texts.iter().filter_map(|text| text.parse().ok()).collect()
+}
+
+fn to_texts(addresses: &[Multiaddr]) -> Vec<String> {
+    addresses.iter().map(Multiaddr::to_string).collect()
+}
+
+fn cannot_listen(error: StartError) -> ApiError {
+    ApiError::failed(match error {
+        StartError::Listen { .. } => format!("{error}; free it, or choose another with `comem config set listen`"),
+        StartError::Setup(_) => error.to_string(),
+    })
+}
+
+/// A number of seconds that a client gave.
+fn timeout(seconds: Option<f64>) -> Result<Option<Duration>, ApiError> {
+    const LONGEST: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+    let check = |seconds: f64| {
+        let span = Duration::try_from_secs_f64(seconds).ok().filter(|span| !span.is_zero() && *span <= LONGEST);
+        span.ok_or_else(|| ApiError::invalid(format!("the timeout must be above 0 seconds and at most a week, not {seconds}")))
+    };
+    seconds.map(check).transpose()
+}
