@@ -50,7 +50,9 @@ fn an_invite_that_makes_no_sense_is_refused_and_leaves_nothing() {
     assert!(li.fails(2, "invite wu --team personal").contains("--device"));
     li.fails(2, "invite wu --team private");
     li.fails(3, "invite wu --team nowhere");
-    for options in ["--device", "--uses 0", "--expires 2001-01-01", "--expires soon", "--write 'a*b'"] {
+    for options in
+        ["--device", "--uses 0", "--expires 2001-01-01", "--expires soon", "--write 'a*b'"]
+    {
         li.fails(2, format!("invite wu --team acme {options}"));
     }
     li.fails(2, "invite a/b --team acme");
@@ -61,7 +63,8 @@ fn an_invite_that_makes_no_sense_is_refused_and_leaves_nothing() {
 #[test]
 fn a_bad_ticket_lets_nobody_in() {
     let (li, wu) = (owner(), Home::new("wu"));
-    let (expiring, revoked, good) = (li.invite("late --expires 1s"), li.invite("gone"), li.invite("wu"));
+    let (expiring, revoked, good) =
+        (li.invite("late --expires 1s"), li.invite("gone"), li.invite("wu"));
     assert_eq!(column(&li.json("invite revoke gone"), "name"), ["gone"]);
     li.fails(3, "invite revoke gone");
     eventually("one invite expires", || column(&li.json("invite list"), "name") == ["wu"]);
@@ -89,7 +92,8 @@ fn a_ticket_counts_its_uses_and_survives_a_failed_try() {
     assert_eq!(first.json(["join", &ticket])["name"], "ci");
     first.join(&ticket);
     assert_eq!(li.json("invite list")[0]["uses"], 1);
-    let joined = Outcome::of(second.command("join --json").env("COMEM_TICKET", &ticket), b"").json();
+    let joined =
+        Outcome::of(second.command("join --json").env("COMEM_TICKET", &ticket), b"").json();
     assert_eq!(joined["name"], "ci-2");
     assert!(third.fails(2, ["join", &ticket]).contains("already been used"));
 }

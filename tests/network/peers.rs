@@ -27,8 +27,14 @@ fn status_follows_a_peer_that_dies_and_returns_on_its_port() {
     assert_eq!((text(&state(), "name"), text(&state(), "via")), ("b".into(), "direct".into()));
 
     b.kill();
-    eventually("a says why", || only_peer(&a)["problem"].as_str().is_some_and(|why| why.contains("comem up")));
-    assert!(state()["connected"] == false && state()["via"].is_null() && state()["last_sync"].is_string());
+    eventually("a says why", || {
+        only_peer(&a)["problem"].as_str().is_some_and(|why| why.contains("comem up"))
+    });
+    assert!(
+        state()["connected"] == false
+            && state()["via"].is_null()
+            && state()["last_sync"].is_string()
+    );
     assert_eq!(address(&b), before);
     eventually("b is back", || state()["in_sync"] == true);
 }

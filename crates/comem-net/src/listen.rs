@@ -117,8 +117,12 @@ pub fn check_free(addresses: &[Multiaddr], held: &[Multiaddr]) -> Result<(), Sta
     let port = |address: &Multiaddr| address.iter().nth(1).map(Protocol::acquire);
     for address in addresses {
         match probe(address) {
-            Err(error) if error.kind() == io::ErrorKind::AddrInUse && held.iter().any(|own| port(own) == port(address)) => {}
-            other => other.map_err(|source| StartError::Listen { address: address.clone(), source })?,
+            Err(error)
+                if error.kind() == io::ErrorKind::AddrInUse
+                    && held.iter().any(|own| port(own) == port(address)) => {}
+            other => {
+                other.map_err(|source| StartError::Listen { address: address.clone(), source })?
+            }
         }
     }
     Ok(())

@@ -307,7 +307,7 @@ impl Engine {
         self.plan = plan;
         self.subscribe();
         for id in self.peer_ids(|_| true) {
-            self.refresh(id);
+            self.believe(id, &crate::wire::Link::default());
         }
         self.dial_soon();
     }

@@ -172,7 +172,9 @@ impl Engine {
             peer.backoff.hurry(Instant::now());
             // An answer must not be answered in turn, or two nodes that cannot meet would never fall silent.
             if published.is_none_or(|at| at.elapsed() > 2 * ANSWER_AFTER) {
-                self.presence.unanswered.insert(id, (message.topic.clone(), Instant::now() + ANSWER_AFTER));
+                self.presence
+                    .unanswered
+                    .insert(id, (message.topic.clone(), Instant::now() + ANSWER_AFTER));
             }
             self.dial_soon();
         }

@@ -209,17 +209,26 @@ impl Engine {
             let issuer = self.config.relay.as_ref().and_then(|check| check(&link.pass));
             session.vouched_by = issuer.and_then(PeerKey::peer_id);
         }
-        let (admitted, trusted) = (peer.admitted, peer.admitted || peer.wanted);
-        if admitted && link.admitted {
-            peer.backoff.failure = None;
-            peer.offers_relay = link.relays;
-            self.learn(id, |book| book.declare(address::decode(&link.addresses)));
-        }
-        if trusted && link.observed != earlier.observed {
-            self.on_observed(&link.observed);
-        }
-        if trusted && link.relays && !earlier.relays {
-            self.on_relay_ready(id);
+        self.believe(id, &earlier);
+    }
+
+    /// Acts on what a peer has said since `earlier`, as far as it is trusted. What a stranger says
+    /// is kept, and is acted on once it is admitted.
+    pub(super) fn believe(&mut self, id: PeerId, earlier: &wire::Link) {
+        if let Some(peer) = self.peers.get_mut(&id).filter(|peer| peer.admitted || peer.wanted)
+            && let Some(link) = peer.heard().cloned()
+        {
+            if peer.is_mutual() {
+                peer.backoff.failure = None;
+                peer.offers_relay = link.relays;
+                self.learn(id, |book| book.declare(address::decode(&link.addresses)));
+            }
+            if link.observed != earlier.observed {
+                self.on_observed(&link.observed);
+            }
+            if link.relays && !earlier.relays {
+                self.on_relay_ready(id);
+            }
         }
         self.refresh(id);
     }

@@ -59,14 +59,21 @@ pub(super) async fn carry(node: Node, mut events: Events) {
                 };
                 inboxes.get(&from).and_then(|inbox| inbox.send((lane, messages, receipt)).ok());
             }
-            Event::Learned { peer, addresses } => contacts::learned(&node, AgentKey(peer.0), &addresses),
+            Event::Learned { peer, addresses } => {
+                contacts::learned(&node, AgentKey(peer.0), &addresses)
+            }
             Event::Listening(addresses) => home::listening(&node, addresses).await,
         }
     }
 }
 
 /// Hands one peer's messages to the writer, in order, so that one slow peer holds up no other.
-async fn take_in(node: Node, from: AgentKey, mut batches: mpsc::UnboundedReceiver<Batch>, decoders: Arc<Semaphore>) {
+async fn take_in(
+    node: Node,
+    from: AgentKey,
+    mut batches: mpsc::UnboundedReceiver<Batch>,
+    decoders: Arc<Semaphore>,
+) {
     let room = Arc::new(Semaphore::new(UNPACKED_PER_PEER));
     while let Some((lane, messages, receipt)) = batches.recv().await {
         let receipt = Arc::new(receipt);
@@ -74,7 +81,9 @@ async fn take_in(node: Node, from: AgentKey, mut batches: mpsc::UnboundedReceive
             let held = (room.clone().acquire_owned().await, receipt.clone());
             match decode(lane, bytes, &decoders).await {
                 Some(Ok(message)) => node.submit(move |writer| {
-                    if let Err(error) = writer.syncer.handle(writer.replica, writer.now, from, message) {
+                    if let Err(error) =
+                        writer.syncer.handle(writer.replica, writer.now, from, message)
+                    {
                         tracing::error!(%error, "cannot act on a peer's message");
                     }
                     drop(held);
@@ -87,7 +96,11 @@ async fn take_in(node: Node, from: AgentKey, mut batches: mpsc::UnboundedReceive
 }
 
 /// `None` if the node is stopping.
-async fn decode(lane: Lane, bytes: Bytes, decoders: &Semaphore) -> Option<Result<Inbound, WireError>> {
+async fn decode(
+    lane: Lane,
+    bytes: Bytes,
+    decoders: &Semaphore,
+) -> Option<Result<Inbound, WireError>> {
     if bytes.len() <= INLINE_BYTES {
         return Some(Inbound::decode(lane, &bytes));
     }

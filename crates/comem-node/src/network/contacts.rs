@@ -46,7 +46,9 @@ impl Contacts {
     pub fn load(&self, view: &View) -> Result<(), ApiError> {
         let mut known = self.known.lock();
         let read = |key: &[u8], json: &[u8]| {
-            if let Some((key, saved)) = AgentKey::from_slice(key).zip(serde_json::from_slice::<Contact>(json).ok()) {
+            if let Some((key, saved)) =
+                AgentKey::from_slice(key).zip(serde_json::from_slice::<Contact>(json).ok())
+            {
                 known.insert(key, Known { now: saved.clone(), saved });
             }
             ControlFlow::Continue(())
@@ -110,7 +112,11 @@ pub(super) fn learned(node: &Node, key: AgentKey, addresses: &[Multiaddr]) {
     }
 }
 
-pub(super) async fn add(node: &Node, key: AgentKey, addresses: &[Multiaddr]) -> Result<(), ApiError> {
+pub(super) async fn add(
+    node: &Node,
+    key: AgentKey,
+    addresses: &[Multiaddr],
+) -> Result<(), ApiError> {
     let mut added = to_texts(addresses);
     node.network().contacts.update(key, |contact| {
         contact.added.retain(|old| !added.contains(old));
@@ -150,9 +156,12 @@ pub(super) fn disconnected(writer: &mut Writer<'_>, key: AgentKey) {
 pub(super) async fn sweep(node: &Node, is_last: bool) {
     let Ok(net) = net(node) else { return };
     for peer in net.status().await.peers {
-        let since_1970 = peer.last_seen.and_then(|seen| seen.duration_since(SystemTime::UNIX_EPOCH).ok());
+        let since_1970 =
+            peer.last_seen.and_then(|seen| seen.duration_since(SystemTime::UNIX_EPOCH).ok());
         if let Some(seen) = since_1970.map(|span| Time::default().after(span)) {
-            node.network().contacts.update(AgentKey(peer.key.0), |contact| contact.last_seen = Some(seen));
+            node.network()
+                .contacts
+                .update(AgentKey(peer.key.0), |contact| contact.last_seen = Some(seen));
         }
     }
     let saved = node.write(move |writer| {

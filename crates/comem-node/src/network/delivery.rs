@@ -31,7 +31,11 @@ impl Delivery {
     /// The undelivered sets that an agent on another machine may read.
     pub fn waiting(&self, view: &View) -> BTreeSet<SetId> {
         let has_taker = |id: &SetId| {
-            let mut members = view.set(*id).and_then(|set| view.team(set.team)).into_iter().flat_map(active_members);
+            let mut members = view
+                .set(*id)
+                .and_then(|set| view.team(set.team))
+                .into_iter()
+                .flat_map(active_members);
             members.any(|member| is_taker(view, *id, member.key))
         };
         let sets = self.0.lock().clone();
@@ -70,7 +74,10 @@ pub(super) fn observe(writer: &mut Writer<'_>, states: &[PeerState]) {
     let delivery = &writer.node.network().delivery;
     for state in states {
         for (set, ours, theirs) in &state.sets {
-            if ours == theirs && is_taker(writer.replica.view(), *set, state.key) && delivery.0.lock().remove(set) {
+            if ours == theirs
+                && is_taker(writer.replica.view(), *set, state.key)
+                && delivery.0.lock().remove(set)
+            {
                 save(writer, *set);
             }
         }

@@ -38,10 +38,19 @@ impl Listing {
 /// least one finds the other.
 pub(super) async fn listening(node: &Node, addresses: Vec<Multiaddr>) {
     let written = node.blocking(move |node| {
-        let direct: Vec<_> = addresses.into_iter().filter(|address| !comem_net::is_relayed(address)).collect();
-        let listing = Listing { key: Some(node.key()), port: Some(net(node)?.port()), addresses: to_texts(&direct) };
+        let direct: Vec<_> =
+            addresses.into_iter().filter(|address| !comem_net::is_relayed(address)).collect();
+        let listing = Listing {
+            key: Some(node.key()),
+            port: Some(net(node)?.port()),
+            addresses: to_texts(&direct),
+        };
         let is_current = listing == Listing::read(node.dir());
-        let written = if is_current { Ok(()) } else { private_files::write_json(&Listing::file(node.dir()), &listing) };
+        let written = if is_current {
+            Ok(())
+        } else {
+            private_files::write_json(&Listing::file(node.dir()), &listing)
+        };
         find_siblings(node);
         written
     });
@@ -58,7 +67,10 @@ pub(super) fn find_siblings(node: &Node) {
     let Ok(net) = net(node) else { return };
     for listing in siblings(node).map(|agent| Listing::read(&agent)) {
         if let Some(key) = listing.key {
-            net.suggest(PeerKey(key.0), listing.addresses().into_iter().filter(comem_net::is_loopback).collect());
+            net.suggest(
+                PeerKey(key.0),
+                listing.addresses().into_iter().filter(comem_net::is_loopback).collect(),
+            );
         }
     }
 }
@@ -85,8 +97,9 @@ fn open_file(node: &Node) -> PathBuf {
 /// Whether the home has invited or joined. The rosters also tell, as after a restored backup.
 pub(super) fn is_open(node: &Node) -> bool {
     let view = node.view();
-    let has_outsider =
-        |team: &comem_core::Team| active_members(team).any(|member| !share_home(&team.roster, view.me(), member.key));
+    let has_outsider = |team: &comem_core::Team| {
+        active_members(team).any(|member| !share_home(&team.roster, view.me(), member.key))
+    };
     open_file(node).exists() || active_teams(&view).any(has_outsider)
 }
 

@@ -42,12 +42,23 @@ fn draft(reader: &Reader, request: &CreateInvite) -> Result<comem_core::Invite, 
     let rights = match (&request.read, &request.write) {
         (None, None) if is_admin => Rights::all(),
         (None, None) => Rights { read: Vec::new(), ..Rights::all() },
-        _ if is_admin => return Err(ApiError::invalid("an admin or a device has every topic; leave out read and write")),
-        (read, write) => members::rights(reader, team, read.as_deref().unwrap_or(&[]), write.as_deref().unwrap_or(&[]))?,
+        _ if is_admin => {
+            return Err(ApiError::invalid(
+                "an admin or a device has every topic; leave out read and write",
+            ));
+        }
+        (read, write) => members::rights(
+            reader,
+            team,
+            read.as_deref().unwrap_or(&[]),
+            write.as_deref().unwrap_or(&[]),
+        )?,
     };
     let expires = when::future(request.expires.as_deref().unwrap_or(DEFAULT_LIFE), reader.now)?;
     if expires <= reader.now {
-        return Err(ApiError::invalid("the invite would already have expired; give an age such as 7d"));
+        return Err(ApiError::invalid(
+            "the invite would already have expired; give an age such as 7d",
+        ));
     }
     let uses = request.uses.unwrap_or(1);
     if uses == 0 {
@@ -62,7 +73,8 @@ fn draft(reader: &Reader, request: &CreateInvite) -> Result<comem_core::Invite, 
 fn team<'r>(reader: &'r Reader, request: &CreateInvite) -> Result<&'r Team, ApiError> {
     let named = request.team.as_deref().or(request.device.then_some(PERSONAL));
     let Some(team) = named.map(|name| reader.find_team(name)).transpose()? else {
-        let shared: Vec<_> = active_teams(reader).filter(|team| team.kind == TeamKind::Shared).collect();
+        let shared: Vec<_> =
+            active_teams(reader).filter(|team| team.kind == TeamKind::Shared).collect();
         return match shared.as_slice() {
             [only] => Ok(only),
             [] => Err(ApiError::invalid(
@@ -76,7 +88,9 @@ fn team<'r>(reader: &'r Reader, request: &CreateInvite) -> Result<&'r Team, ApiE
     };
     match (team.kind, request.device) {
         (TeamKind::Shared, false) | (TeamKind::Personal, true) => Ok(team),
-        (TeamKind::Private, _) => Err(ApiError::invalid("`private` never leaves this node, so nobody can join it")),
+        (TeamKind::Private, _) => {
+            Err(ApiError::invalid("`private` never leaves this node, so nobody can join it"))
+        }
         (TeamKind::Personal, false) => Err(ApiError::invalid(
             "`personal` is for your own machines: add --device, or for a colleague run `comem team create NAME`",
         )),
@@ -93,8 +107,9 @@ async fn addresses(net: &Net, reach: Reach) -> Vec<Multiaddr> {
     let all = loop {
         let status = net.status().await;
         let has_relay = status.peers.iter().any(|peer| peer.relay && peer.mutual);
-        let is_whole = status.addresses.iter().any(|address| reach != Reach::Wide || !is_loopback(address))
-            && (!has_relay || status.addresses.iter().any(is_relayed));
+        let is_whole =
+            status.addresses.iter().any(|address| reach != Reach::Wide || !is_loopback(address))
+                && (!has_relay || status.addresses.iter().any(is_relayed));
         // The listeners of a node that has just opened up report one after another.
         let is_steady = reach != Reach::Wide || status.addresses == earlier;
         if (is_whole && is_steady) || began.elapsed() > ADDRESS_WAIT {
@@ -103,7 +118,9 @@ async fn addresses(net: &Net, reach: Reach) -> Vec<Multiaddr> {
         earlier = status.addresses;
         tokio::time::sleep(ADDRESS_POLL).await;
     };
-    let some = |most: usize, kind: fn(&Multiaddr) -> bool| all.iter().filter(move |it| kind(it)).take(most).cloned();
+    let some = |most: usize, kind: fn(&Multiaddr) -> bool| {
+        all.iter().filter(move |it| kind(it)).take(most).cloned()
+    };
     some(MAX_DIRECT, |it| !is_relayed(it) && !is_loopback(it))
         .chain(some(MAX_RELAYED, is_relayed))
         .chain(some(1, |it| !is_relayed(it) && is_loopback(it)))
@@ -128,12 +145,17 @@ fn present(reader: &Reader, id: InviteId, invite: &comem_core::Invite) -> Invite
 fn open_invites(reader: &Reader, team: Option<&str>) -> Result<Vec<(InviteId, Invite)>, ApiError> {
     let teams = reader.find_teams(team)?;
     let mut invites = reader.invites().api()?;
-    invites.retain(|(_, invite)| invite.refusal(reader.now).is_none() && teams.iter().any(|team| team.id == invite.team));
+    invites.retain(|(_, invite)| {
+        invite.refusal(reader.now).is_none() && teams.iter().any(|team| team.id == invite.team)
+    });
     Ok(invites.iter().map(|(id, invite)| (*id, present(reader, *id, invite))).collect())
 }
 
 pub(super) fn list(node: &Node, request: ListInvites) -> Result<Vec<Invite>, ApiError> {
-    Ok(open_invites(&node.reader(), request.team.as_deref())?.into_iter().map(|(_, invite)| invite).collect())
+    Ok(open_invites(&node.reader(), request.team.as_deref())?
+        .into_iter()
+        .map(|(_, invite)| invite)
+        .collect())
 }
 
 pub(super) async fn revoke(node: Node, request: RevokeInvite) -> Result<Vec<Invite>, ApiError> {
@@ -148,15 +170,21 @@ pub(super) async fn revoke(node: Node, request: RevokeInvite) -> Result<Vec<Invi
 
 fn choose(open: Vec<(InviteId, Invite)>, which: &str) -> Result<Vec<(InviteId, Invite)>, ApiError> {
     // A ticket is a secret, so from here on its id stands for it.
-    let which = which.parse::<Ticket>().map_or_else(|_| which.trim().to_owned(), |ticket| ticket.id().to_string());
+    let which = which
+        .parse::<Ticket>()
+        .map_or_else(|_| which.trim().to_owned(), |ticket| ticket.id().to_string());
     let (name, prefix) = (fold_name(&which).ok(), which.to_ascii_lowercase());
-    let (named, mut others): (Vec<_>, Vec<_>) = open.into_iter().partition(|(_, it)| Some(&it.name) == name.as_ref());
+    let (named, mut others): (Vec<_>, Vec<_>) =
+        open.into_iter().partition(|(_, it)| Some(&it.name) == name.as_ref());
     if !named.is_empty() {
         return Ok(named);
     }
     others.retain(|(_, invite)| prefix.len() >= MIN_ID_PREFIX && invite.id.starts_with(&prefix));
     match others.len() {
-        0 => Err(ApiError::not_found(format!("there is no open invite {}; see `comem invite list`", quoted(&which)))),
+        0 => Err(ApiError::not_found(format!(
+            "there is no open invite {}; see `comem invite list`",
+            quoted(&which)
+        ))),
         1 => Ok(others),
         _ => Err(ApiError::invalid(format!("{} is ambiguous; type more of it", quoted(&which)))),
     }

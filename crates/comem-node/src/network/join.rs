@@ -64,14 +64,25 @@ impl Drop for Attempt<'_> {
 }
 
 pub(super) async fn join(node: Node, request: Join) -> Result<Joined, ApiError> {
-    let ticket = request.ticket.parse::<Ticket>().map_err(|error| ApiError::invalid(error.to_string()))?;
+    let ticket =
+        request.ticket.parse::<Ticket>().map_err(|error| ApiError::invalid(error.to_string()))?;
     let (Pass { team, inviter, .. }, patience) = (ticket.pass.clone(), timeout(request.timeout)?);
-    let own = node.dir().home().agents()?.iter().filter_map(|dir| crate::home::identity(dir).ok()).any(|it| it.key() == inviter);
+    let own = node
+        .dir()
+        .home()
+        .agents()?
+        .iter()
+        .filter_map(|dir| crate::home::identity(dir).ok())
+        .any(|it| it.key() == inviter);
     if own {
-        return Err(ApiError::invalid("this ticket was made in this home; run `comem join` on the other machine"));
+        return Err(ApiError::invalid(
+            "this ticket was made in this home; run `comem join` on the other machine",
+        ));
     }
     if !node.dir().is_person() && (ticket.device || request.agents.is_some()) {
-        return Err(ApiError::forbidden("only the person joins for the whole home; run this without --agent"));
+        return Err(ApiError::forbidden(
+            "only the person joins for the whole home; run this without --agent",
+        ));
     }
     let _turn = node.network().joining.turn.lock().await;
     if request.agents.is_some() || !node.view().shares(inviter, team, None) {
@@ -89,7 +100,8 @@ pub(super) async fn join(node: Node, request: Join) -> Result<Joined, ApiError> 
     sponsoring::settle(&node).await?;
 
     let view = node.view();
-    let (team, me) = view.team(team).zip(view.membership(team)).ok_or(WriteError::UnknownTeam).api()?;
+    let (team, me) =
+        view.team(team).zip(view.membership(team)).ok_or(WriteError::UnknownTeam).api()?;
     let agents = active_members(team).filter(|member| member.rank.sponsor() == Some(me.key));
     let [read, write] = members::patterns(&me.rights);
     Ok(build!(Joined {
@@ -138,8 +150,15 @@ fn refused(refusal: InviteRefusal) -> ApiError {
 
 async fn unreachable(node: &Node, inviter: AgentKey) -> Result<ApiError, ApiError> {
     let status = net(node)?.status().await;
-    let failure = status.peers.iter().find(|peer| peer.key.0 == inviter.0).and_then(|peer| peer.failure.as_ref());
-    let why = failure.map_or_else(|| "it does not answer; check that its node is running".to_owned(), peers::explain);
+    let failure = status
+        .peers
+        .iter()
+        .find(|peer| peer.key.0 == inviter.0)
+        .and_then(|peer| peer.failure.as_ref());
+    let why = failure.map_or_else(
+        || "it does not answer; check that its node is running".to_owned(),
+        peers::explain,
+    );
     Ok(ApiError::failed(format!(
         "cannot reach the inviter: {why}. The ticket is still usable. If the inviter is behind a NAT and this machine is \
          not, join again with --timeout 300, and meanwhile run `comem peer add` there with this machine's address"

@@ -41,9 +41,20 @@ pub(super) struct Round<'a> {
 
 impl<'a> Round<'a> {
     pub async fn begin(node: &'a Node, team: Option<TeamId>) -> Result<Self, ApiError> {
-        let probe = node.write(|writer| Ok(writer.syncer.probe(writer.replica, writer.now))).await?;
+        let probe =
+            node.write(|writer| Ok(writer.syncer.probe(writer.replica, writer.now))).await?;
         let (began, level_sets, level) = (Instant::now(), BTreeSet::new(), BTreeMap::new());
-        Ok(Self { node, team, probe, began, pause: Duration::ZERO, level_sets, level, records: 0, moved: began })
+        Ok(Self {
+            node,
+            team,
+            probe,
+            began,
+            pause: Duration::ZERO,
+            level_sets,
+            level,
+            records: 0,
+            moved: began,
+        })
     }
 
     /// Pauses, longer each time, and then looks again.
@@ -96,7 +107,9 @@ impl<'a> Round<'a> {
     fn undelivered(&self) -> BTreeSet<SetId> {
         let view = self.node.view();
         let mut sets = self.node.network().delivery.waiting(&view);
-        sets.retain(|id| view.set(*id).is_some_and(|set| self.team.is_none_or(|team| team == set.team)));
+        sets.retain(|id| {
+            view.set(*id).is_some_and(|set| self.team.is_none_or(|team| team == set.team))
+        });
         for (peer, set) in &self.level_sets {
             if delivery::is_taker(&view, *set, *peer) {
                 sets.remove(set);
@@ -107,7 +120,11 @@ impl<'a> Round<'a> {
 
     /// Waits for every peer that is connected or may be in a moment, and gives those that stay
     /// behind. `carried` are the sets that need no peer, and `None` if delivery does not matter.
-    async fn finish(&mut self, limit: Option<Duration>, carried: Option<&[SetId]>) -> Result<Vec<AgentKey>, ApiError> {
+    async fn finish(
+        &mut self,
+        limit: Option<Duration>,
+        carried: Option<&[SetId]>,
+    ) -> Result<Vec<AgentKey>, ApiError> {
         let (net, is_off) = (net(self.node)?, allowed_reach(self.node) == Reach::Off);
         net.retry();
         loop {
@@ -115,16 +132,31 @@ impl<'a> Round<'a> {
             let peers = net.status().await.peers;
             self.look().await?;
             let (view, waited) = (self.node.view(), self.began.elapsed());
-            let in_scope = |key: AgentKey| view.shared_with(key).any(|team| self.team.is_none_or(|id| id == team.id));
-            let peers: Vec<_> = peers.iter().map(|peer| (AgentKey(peer.key.0), peer)).filter(|(key, _)| in_scope(*key)).collect();
+            let in_scope = |key: AgentKey| {
+                view.shared_with(key).any(|team| self.team.is_none_or(|id| id == team.id))
+            };
+            let peers: Vec<_> = peers
+                .iter()
+                .map(|peer| (AgentKey(peer.key.0), peer))
+                .filter(|(key, _)| in_scope(*key))
+                .collect();
 
-            let must_deliver = carried.is_some_and(|carried| self.undelivered().iter().any(|set| !carried.contains(set)));
-            let is_alone = !self.level_sets.iter().any(|(peer, set)| delivery::is_taker(&view, *set, *peer));
-            let dial_wait = if carried.is_some() && (is_alone || must_deliver) { LONG_DIAL_WAIT } else { SHORT_DIAL_WAIT };
-            let is_coming = |peer: &comem_net::PeerStatus| if peer.via.is_some() { !peer.mutual } else { peer.dialling };
+            let must_deliver = carried
+                .is_some_and(|carried| self.undelivered().iter().any(|set| !carried.contains(set)));
+            let is_alone =
+                !self.level_sets.iter().any(|(peer, set)| delivery::is_taker(&view, *set, *peer));
+            let dial_wait = if carried.is_some() && (is_alone || must_deliver) {
+                LONG_DIAL_WAIT
+            } else {
+                SHORT_DIAL_WAIT
+            };
+            let is_coming = |peer: &comem_net::PeerStatus| {
+                if peer.via.is_some() { !peer.mutual } else { peer.dialling }
+            };
             let may_come = (waited < dial_wait && peers.iter().any(|(_, peer)| is_coming(peer)))
                 || (waited < SHORT_DIAL_WAIT && must_deliver && !is_off);
-            let behind = peers.iter().filter(|(key, peer)| peer.mutual && !self.is_level_with(*key));
+            let behind =
+                peers.iter().filter(|(key, peer)| peer.mutual && !self.is_level_with(*key));
             let behind: Vec<_> = behind.map(|(key, _)| *key).collect();
 
             let is_late = limit.map_or_else(|| self.is_stalled(), |limit| waited >= limit);
@@ -137,10 +169,17 @@ impl<'a> Round<'a> {
 
 pub(super) async fn sync(node: Node, request: SyncNow) -> Result<Synced, ApiError> {
     let (limit, began) = (timeout(request.timeout)?, Instant::now());
-    let team = request.team.as_deref().map(|name| node.reader().find_team(name).map(|team| team.id)).transpose()?;
-    let too_slow = || ApiError::failed("the Git exchange did not finish in time; see `comem git list`");
+    let team = request
+        .team
+        .as_deref()
+        .map(|name| node.reader().find_team(name).map(|team| team.id))
+        .transpose()?;
+    let too_slow =
+        || ApiError::failed("the Git exchange did not finish in time; see `comem git list`");
     let carried = match limit {
-        Some(limit) => tokio::time::timeout(limit, crate::git::sync(&node, team)).await.unwrap_or_else(|_| Err(too_slow())),
+        Some(limit) => tokio::time::timeout(limit, crate::git::sync(&node, team))
+            .await
+            .unwrap_or_else(|_| Err(too_slow())),
         None => crate::git::sync(&node, team).await,
     };
     let mut round = Round::begin(&node, team).await?;
@@ -149,8 +188,11 @@ pub(super) async fn sync(node: Node, request: SyncNow) -> Result<Synced, ApiErro
     let (carried, peers) = (carried?, peers::peers(&node, team).await?);
 
     if !behind.is_empty() {
-        let is_behind = |peer: &&comem_client::network::Peer| behind.iter().any(|key| key.to_string() == peer.status.key);
-        let names: Vec<_> = peers.iter().filter(is_behind).map(|peer| peer.status.name.as_str()).collect();
+        let is_behind = |peer: &&comem_client::network::Peer| {
+            behind.iter().any(|key| key.to_string() == peer.status.key)
+        };
+        let names: Vec<_> =
+            peers.iter().filter(is_behind).map(|peer| peer.status.name.as_str()).collect();
         return Err(ApiError::failed(format!(
             "not yet level with {}; syncing goes on in the background, so run `comem sync` again",
             names.join(", ")
@@ -158,7 +200,8 @@ pub(super) async fn sync(node: Node, request: SyncNow) -> Result<Synced, ApiErro
     }
     let view = node.view();
     let stuck = round.undelivered().into_iter().filter(|set| !carried.contains(set));
-    let stuck: BTreeSet<_> = stuck.filter_map(|set| Some(view.team(view.set(set)?.team)?.name.as_str())).collect();
+    let stuck: BTreeSet<_> =
+        stuck.filter_map(|set| Some(view.team(view.set(set)?.team)?.name.as_str())).collect();
     if !stuck.is_empty() {
         return Err(ApiError::failed(format!(
             "no other machine has your latest writes to {}; they are safe here and will be sent when one is reachable, and `comem peer list` says why none is",
@@ -170,7 +213,8 @@ pub(super) async fn sync(node: Node, request: SyncNow) -> Result<Synced, ApiErro
 
 /// Takes in what reachable peers hold of the team, waiting only briefly, before somebody's rights are narrowed.
 pub async fn sync_briefly(node: &Node, team: TeamId) {
-    let synced = async { Round::begin(node, Some(team)).await?.finish(Some(BRIEF_WAIT), None).await };
+    let synced =
+        async { Round::begin(node, Some(team)).await?.finish(Some(BRIEF_WAIT), None).await };
     if let Err(error) = synced.await {
         tracing::debug!(%error, "cannot sync before narrowing rights");
     }
@@ -187,7 +231,9 @@ pub(super) async fn catch_up_at_home(node: Node) {
         while !siblings.is_empty() {
             round.look().await?;
             let view = node.view();
-            siblings.retain(|key| view.shared_with(*key).next().is_some() && !round.is_level_with(*key));
+            siblings.retain(|key| {
+                view.shared_with(*key).next().is_some() && !round.is_level_with(*key)
+            });
         }
         Ok::<_, ApiError>(())
     };

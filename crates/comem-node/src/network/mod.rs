@@ -64,8 +64,12 @@ pub async fn start(node: &Node) -> Result<(), ApiError> {
     Ok(())
 }
 
-async fn keep_current(node: Node, (mut rosters, mut settings): (watch::Receiver<()>, watch::Receiver<()>)) {
-    let mut sweeps = tokio::time::interval_at(tokio::time::Instant::now() + SWEEP_EVERY, SWEEP_EVERY);
+async fn keep_current(
+    node: Node,
+    (mut rosters, mut settings): (watch::Receiver<()>, watch::Receiver<()>),
+) {
+    let mut sweeps =
+        tokio::time::interval_at(tokio::time::Instant::now() + SWEEP_EVERY, SWEEP_EVERY);
     sweeps.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     loop {
         tokio::select! {
@@ -102,7 +106,8 @@ pub fn check_setting(dir: &AgentDir, name: &str, value: &str) -> Result<(), ApiE
     if name != "listen" {
         return Ok(());
     }
-    let own = if crate::is_running(dir) { home::Listing::read(dir).addresses() } else { Vec::new() };
+    let own =
+        if crate::is_running(dir) { home::Listing::read(dir).addresses() } else { Vec::new() };
     comem_net::check_free(&addresses, &own).map_err(cannot_listen)
 }
 
@@ -162,8 +167,16 @@ fn config(node: &Node) -> Result<Config, ApiError> {
         Reach::Wide if !asks_for_more && !home::is_open(node) => Reach::Loopback,
         allowed => allowed,
     };
-    let relay = (node.setting("relay").as_deref() == Some("true")).then(|| pass_check(node.clone()));
-    Ok(Config { secret: node.secret(), reach, listen, port: home::Listing::read(node.dir()).port, announce, relay })
+    let relay =
+        (node.setting("relay").as_deref() == Some("true")).then(|| pass_check(node.clone()));
+    Ok(Config {
+        secret: node.secret(),
+        reach,
+        listen,
+        port: home::Listing::read(node.dir()).port,
+        announce,
+        relay,
+    })
 }
 
 fn pass_check(node: Node) -> CheckPass {
@@ -189,7 +202,9 @@ fn to_texts(addresses: &[Multiaddr]) -> Vec<String> {
 
 fn cannot_listen(error: StartError) -> ApiError {
     ApiError::failed(match error {
-        StartError::Listen { .. } => format!("{error}; free it, or choose another with `comem config set listen`"),
+        StartError::Listen { .. } => {
+            format!("{error}; free it, or choose another with `comem config set listen`")
+        }
         StartError::Setup(_) => error.to_string(),
     })
 }
@@ -198,8 +213,14 @@ fn cannot_listen(error: StartError) -> ApiError {
 fn timeout(seconds: Option<f64>) -> Result<Option<Duration>, ApiError> {
     const LONGEST: Duration = Duration::from_secs(7 * 24 * 60 * 60);
     let check = |seconds: f64| {
-        let span = Duration::try_from_secs_f64(seconds).ok().filter(|span| !span.is_zero() && *span <= LONGEST);
-        span.ok_or_else(|| ApiError::invalid(format!("the timeout must be above 0 seconds and at most a week, not {seconds}")))
+        let span = Duration::try_from_secs_f64(seconds)
+            .ok()
+            .filter(|span| !span.is_zero() && *span <= LONGEST);
+        span.ok_or_else(|| {
+            ApiError::invalid(format!(
+                "the timeout must be above 0 seconds and at most a week, not {seconds}"
+            ))
+        })
     };
     seconds.map(check).transpose()
 }

@@ -20,7 +20,8 @@ const POLL: Duration = Duration::from_millis(20);
 pub async fn fill_status(node: &Node, status: &mut Status) {
     let Ok(net) = net(node) else { return };
     let addresses = net.status().await.addresses;
-    status.addresses = addresses.iter().map(|address| PeerAddress::format(address, net.key())).collect();
+    status.addresses =
+        addresses.iter().map(|address| PeerAddress::format(address, net.key())).collect();
     match peers(node, None).await {
         Ok(peers) => status.peers = peers.into_iter().map(|peer| peer.status).collect(),
         Err(error) => status.problems.push(error.message),
@@ -28,20 +29,29 @@ pub async fn fill_status(node: &Node, status: &mut Status) {
 }
 
 pub(super) async fn list(node: Node, request: ListPeers) -> Result<Vec<Peer>, ApiError> {
-    let team = request.team.map(|name| node.reader().find_team(&name).map(|team| team.id)).transpose()?;
+    let team =
+        request.team.map(|name| node.reader().find_team(&name).map(|team| team.id)).transpose()?;
     peers(&node, team).await
 }
 
 /// The other members of one team or of all, by name. One that cannot be reached has a `problem`.
 pub async fn peers(node: &Node, team: Option<TeamId>) -> Result<Vec<Peer>, ApiError> {
-    let links: BTreeMap<_, _> = net(node)?.status().await.peers.into_iter().map(|link| (AgentKey(link.key.0), link)).collect();
+    let links: BTreeMap<_, _> = net(node)?
+        .status()
+        .await
+        .peers
+        .into_iter()
+        .map(|link| (AgentKey(link.key.0), link))
+        .collect();
     // Status must work on a full disk, where no write does.
     let (told, states) = tokio::sync::oneshot::channel();
     node.submit(|writer| drop(told.send(contacts::observe(writer))));
     let states = states.await.map_err(|_| crate::errors::stopping())?;
-    let (view, contacts, is_off) = (node.view(), &node.network().contacts, allowed_reach(node) == Reach::Off);
+    let (view, contacts, is_off) =
+        (node.view(), &node.network().contacts, allowed_reach(node) == Reach::Off);
 
-    let mut teams: Vec<_> = active_teams(&view).filter(|it| team.is_none_or(|team| team == it.id)).collect();
+    let mut teams: Vec<_> =
+        active_teams(&view).filter(|it| team.is_none_or(|team| team == it.id)).collect();
     teams.sort_by_key(|team| (team.kind != TeamKind::Personal, &team.name));
     let mut peers: BTreeMap<AgentKey, Peer> = BTreeMap::new();
     for team in teams {
@@ -54,8 +64,10 @@ pub async fn peers(node: &Node, team: Option<TeamId>) -> Result<Vec<Peer>, ApiEr
                     name: team.roster.name_of(key),
                     key: key.to_string(),
                     connected: via.is_some(),
-                    in_sync: via.is_some() && states.iter().any(|state| state.key == key && state.in_sync()),
-                    via: via.map(|via| if via == Via::Relay { "relay" } else { "direct" }.to_owned()),
+                    in_sync: via.is_some()
+                        && states.iter().any(|state| state.key == key && state.in_sync()),
+                    via: via
+                        .map(|via| if via == Via::Relay { "relay" } else { "direct" }.to_owned()),
                     last_sync: contacts.last_sync(key).map(when::timestamp),
                 });
                 build!(Peer {
@@ -63,7 +75,9 @@ pub async fn peers(node: &Node, team: Option<TeamId>) -> Result<Vec<Peer>, ApiEr
                     addresses: link.map(|link| to_texts(&link.addresses)).unwrap_or_default(),
                     local,
                     relay: link.is_some_and(|link| link.relay),
-                    round_trip_ms: link.and_then(|link| link.round_trip).map(|time| time.as_secs_f64() * 1e3),
+                    round_trip_ms: link
+                        .and_then(|link| link.round_trip)
+                        .map(|time| time.as_secs_f64() * 1e3),
                     last_seen: contacts.last_seen(key).map(when::timestamp),
                     problem: link.and_then(|link| problem(link, local, is_off)),
                 })
@@ -94,23 +108,34 @@ pub(super) fn explain(failure: &DialFailure) -> String {
         DialFailure::NoAddress => "start its node, or give its address with `comem peer add`",
         DialFailure::OutOfReach => "run `comem config set network lan`",
         DialFailure::NoRelay => "check that a member with `relay` on is running and reachable",
-        DialFailure::NotAdmitted => "it may not have heard of this agent yet, or has removed it; see `comem member list` there",
-        DialFailure::WrongPeer(_) => "its address has changed; give the new one with `comem peer add`",
+        DialFailure::NotAdmitted => {
+            "it may not have heard of this agent yet, or has removed it; see `comem member list` there"
+        }
+        DialFailure::WrongPeer(_) => {
+            "its address has changed; give the new one with `comem peer add`"
+        }
         DialFailure::Refused(_) => "its node is probably stopped; run `comem up` there",
         DialFailure::Silent(_) => {
             "the machine is off, or a firewall or NAT is in the way; open that port, or run `comem config set relay true` on a member that both can reach"
         }
-        DialFailure::NoRoute(_) => "it is off or on another network; connect the two by a VPN, or by a member with `relay` on",
+        DialFailure::NoRoute(_) => {
+            "it is off or on another network; connect the two by a VPN, or by a member with `relay` on"
+        }
         DialFailure::Other(_) => "check the address, and that both run the same version of comem",
     };
     format!("{failure}; {next}")
 }
 
 pub(super) async fn add(node: Node, request: AddPeer) -> Result<Peer, ApiError> {
-    let address = request.address.parse::<PeerAddress>().map_err(|error| ApiError::invalid(error.to_string()))?;
+    let address = request
+        .address
+        .parse::<PeerAddress>()
+        .map_err(|error| ApiError::invalid(error.to_string()))?;
     let (net, named) = (net_for_outside(&node)?, address.key.map(|key| AgentKey(key.0)));
     if named == Some(node.key()) {
-        return Err(ApiError::invalid("that is this node's own address; `comem status` on the other machine prints its"));
+        return Err(ApiError::invalid(
+            "that is this node's own address; `comem status` on the other machine prints its",
+        ));
     }
     let is_member = |key: AgentKey| node.view().shared_with(key).next().is_some();
     // A member whom the address names may be offline now, and is dialled like any other.
@@ -131,12 +156,17 @@ pub(super) async fn add(node: Node, request: AddPeer) -> Result<Peer, ApiError> 
     plan::refresh(&node);
     net.suggest(PeerKey(key.0), address.addresses);
 
-    let is_settled = |link: &comem_net::PeerStatus| link.key.0 == key.0 && (link.mutual || (link.via.is_none() && !link.dialling));
+    let is_settled = |link: &comem_net::PeerStatus| {
+        link.key.0 == key.0 && (link.mutual || (link.via.is_none() && !link.dialling))
+    };
     while began.elapsed() < INTRODUCTION && !net.status().await.peers.iter().any(is_settled) {
         tokio::time::sleep(POLL).await;
     }
-    let peer = peers(&node, None).await?.into_iter().find(|peer| peer.status.key == key.to_string());
-    peer.ok_or_else(|| ApiError::forbidden("that agent has just left your teams; see `comem member list`"))
+    let peer =
+        peers(&node, None).await?.into_iter().find(|peer| peer.status.key == key.to_string());
+    peer.ok_or_else(|| {
+        ApiError::forbidden("that agent has just left your teams; see `comem member list`")
+    })
 }
 
 /// Who answers at one of the addresses.
@@ -153,5 +183,8 @@ async fn identify(net: &Net, address: &PeerAddress) -> Result<AgentKey, ApiError
             break;
         }
     }
-    Err(ApiError::failed(format!("cannot connect: {}", explain(&failure.unwrap_or(DialFailure::NoAddress)))))
+    Err(ApiError::failed(format!(
+        "cannot connect: {}",
+        explain(&failure.unwrap_or(DialFailure::NoAddress))
+    )))
 }

@@ -16,7 +16,10 @@ pub(super) fn refresh(node: &Node) {
     let (state, Ok(net)) = (node.network(), net(node)) else { return };
     let _planning = state.planning.lock();
     let view = node.view();
-    let mut plan = Plan { teams: active_teams(&view).map(|team| describe(team, view.me())).collect(), ..Plan::default() };
+    let mut plan = Plan {
+        teams: active_teams(&view).map(|team| describe(team, view.me())).collect(),
+        ..Plan::default()
+    };
     // An agent that holds no team yet gets its teams from its sponsor.
     let sponsor = crate::home::sponsor(node.dir()).ok().flatten();
     let pass = state.joining.pass();
@@ -46,7 +49,8 @@ pub(super) fn active_members(team: &Team) -> impl Iterator<Item = &Member> {
 }
 
 fn just_left(view: &View, now: Time) -> impl Iterator<Item = AgentKey> {
-    let is_recent = move |me: &Member| me.standing == Standing::Left && now.since(me.set_at) < FAREWELL;
+    let is_recent =
+        move |me: &Member| me.standing == Standing::Left && now.since(me.set_at) < FAREWELL;
     let left = view.teams().filter(move |team| view.membership(team.id).is_some_and(is_recent));
     left.flat_map(|team| active_members(team).take(FULL_MESH).map(|member| member.key))
 }
@@ -73,9 +77,13 @@ fn patterns(member: &Member) -> Vec<&Pattern> {
 /// pattern in the roster that matches it. One group for each pattern therefore covers them all.
 fn reader_groups(readers: &[(AgentKey, Vec<&Pattern>)], me: AgentKey) -> BTreeSet<Vec<AgentKey>> {
     let reads = |own: &[&Pattern], pattern: &Pattern| own.iter().any(|own| own.covers(pattern));
-    let Some((_, mine)) = readers.iter().find(|(key, _)| *key == me) else { return BTreeSet::new() };
+    let Some((_, mine)) = readers.iter().find(|(key, _)| *key == me) else {
+        return BTreeSet::new();
+    };
     let in_use: BTreeSet<&Pattern> = readers.iter().flat_map(|(_, own)| own).copied().collect();
-    let group = |pattern| readers.iter().filter(|(_, own)| reads(own, pattern)).map(|(key, _)| *key).collect();
+    let group = |pattern| {
+        readers.iter().filter(|(_, own)| reads(own, pattern)).map(|(key, _)| *key).collect()
+    };
     in_use.into_iter().filter(|pattern| reads(mine, pattern)).map(group).collect()
 }
 
@@ -87,15 +95,20 @@ mod tests {
 
     #[test]
     fn the_readers_of_every_topic_that_i_read_are_a_group() {
-        let all = ["*", "a*", "ab*", "a", "ab", "abc", "b"].map(|text| text.parse::<Pattern>().unwrap());
+        let all =
+            ["*", "a*", "ab*", "a", "ab", "abc", "b"].map(|text| text.parse::<Pattern>().unwrap());
         let (mut random, me) = (fastrand::Rng::with_seed(5), AgentKey([0; 32]));
         for _ in 0..200 {
             let mut some = || all.iter().filter(|_| random.u8(..4) == 0).collect::<Vec<_>>();
             let readers: Vec<_> = (0..8).map(|number| (AgentKey([number; 32]), some())).collect();
             let groups = reader_groups(&readers, me);
             assert!(groups.iter().all(|group| group.contains(&me)));
-            for topic in ["a", "ab", "abc", "abd", "ax", "b", "c"].map(|name| name.parse::<Topic>().unwrap()) {
-                let reading = readers.iter().filter(|(_, own)| own.iter().any(|pattern| pattern.matches(&topic)));
+            for topic in
+                ["a", "ab", "abc", "abd", "ax", "b", "c"].map(|name| name.parse::<Topic>().unwrap())
+            {
+                let reading = readers
+                    .iter()
+                    .filter(|(_, own)| own.iter().any(|pattern| pattern.matches(&topic)));
                 let reading: Vec<_> = reading.map(|(key, _)| *key).collect();
                 assert_eq!(groups.contains(&reading), reading.contains(&me), "{topic}");
             }
