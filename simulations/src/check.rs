@@ -117,6 +117,7 @@ fn arrival_order_is_irrelevant(story: &mut Story) -> Result<()> {
         None,
     )?;
     replica.expect_team(story.team, false);
+    let (all, mut rounds) = (left.clone(), 0);
     while !left.is_empty() {
         story.world.rng.shuffle(&mut left);
         for ids in left.chunks(left.len().div_ceil(4)) {
@@ -129,9 +130,10 @@ fn arrival_order_is_irrelevant(story: &mut Story) -> Result<()> {
             )?;
             replica.commit()?;
         }
-        let before = left.len();
-        left.retain(|id| matches!(replica.view().record_bytes(*id), Ok(None)));
-        ensure!(left.len() < before, "a new node refuses {left:?}, which the owner holds");
+        // A purge that counts for a while takes records away again, so look at all of them.
+        left = all.iter().copied().filter(|id| matches!(replica.view().record_bytes(*id), Ok(None))).collect();
+        rounds += 1;
+        ensure!(rounds <= all.len(), "a new node refuses {left:?}, which the owner holds");
     }
     let (theirs, owners) = (rows(replica.view(), None)?, rows(&owner, None)?);
     ensure!(theirs == owners, "a new node shows {theirs:?}, and the owner {owners:?}");
