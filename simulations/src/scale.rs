@@ -13,9 +13,6 @@ pub struct Options {
     /// How many agents it has.
     #[arg(long, default_value_t = 1000)]
     agents: usize,
-    /// How many others each agent dials.
-    #[arg(long, default_value_t = 6)]
-    dials: usize,
     /// How many writes are made, one a second.
     #[arg(long, default_value_t = 20)]
     writes: u64,
@@ -81,10 +78,10 @@ pub fn measure(options: &Options) -> Result<Report> {
     let delay = options.delay * MILLISECOND;
     world.weather = Weather { delay: (delay / 2, delay * 3 / 2), ..Weather::CALM };
     for id in 0..options.agents {
-        world.connect(id, (id + 1) % options.agents)?;
-        for _ in 1..options.dials {
-            let peer = world.rng.usize(..options.agents);
-            world.connect(id, peer)?;
+        // As real nodes do: the next two in a ring, then shortcuts that each reach three times as far.
+        let shortcuts = std::iter::successors(Some(1), |step| Some(step * 3));
+        for step in [0].into_iter().chain(shortcuts).take_while(|step| step + 1 < options.agents) {
+            world.connect(id, (id + step + 1) % options.agents)?;
         }
     }
     world.run_for(QUIET_SECONDS * SECOND)?;

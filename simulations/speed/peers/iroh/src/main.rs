@@ -24,8 +24,12 @@ async fn report(events: impl Stream<Item = Result<LiveEvent>>, mut missing: usiz
     let (mut events, mut waiting) = (std::pin::pin!(events), HashMap::new());
     while let Some(event) = events.try_next().await? {
         let key = match event {
-            LiveEvent::InsertRemote { entry, content_status: ContentStatus::Complete, .. } => Some(entry.key().to_vec()),
-            LiveEvent::InsertRemote { entry, .. } => waiting.insert(entry.content_hash(), entry.key().to_vec()).and(None),
+            LiveEvent::InsertRemote { entry, content_status: ContentStatus::Complete, .. } => {
+                Some(entry.key().to_vec())
+            }
+            LiveEvent::InsertRemote { entry, .. } => {
+                waiting.insert(entry.content_hash(), entry.key().to_vec()).and(None)
+            }
             LiveEvent::ContentReady { hash } => waiting.remove(&hash),
             _ => None,
         };
@@ -52,7 +56,9 @@ async fn main() -> Result<()> {
         .await?;
     let blobs = FsStore::load(folder.join("blobs")).await?;
     let gossip = Gossip::builder().spawn(endpoint.clone());
-    let docs = Docs::persistent(folder.join("docs")).spawn(endpoint.clone(), (*blobs).clone(), gossip.clone()).await?;
+    let docs = Docs::persistent(folder.join("docs"))
+        .spawn(endpoint.clone(), (*blobs).clone(), gossip.clone())
+        .await?;
     let _router = Router::builder(endpoint)
         .accept(iroh_blobs::ALPN, BlobsProtocol::new(&blobs, None))
         .accept(iroh_gossip::ALPN, gossip)
@@ -66,17 +72,26 @@ async fn main() -> Result<()> {
         match line.splitn(3, ' ').collect::<Vec<_>>()[..] {
             ["fill", path] => {
                 let text = std::fs::read_to_string(path)?;
-                let write = |(key, line): (usize, &str)| own.set_bytes(author, key.to_string(), line.to_owned());
-                stream::iter(text.lines().enumerate().map(write)).buffer_unordered(WRITES_AT_ONCE).try_collect::<Vec<_>>().await?;
+                let write = |(key, line): (usize, &str)| {
+                    own.set_bytes(author, key.to_string(), line.to_owned())
+                };
+                stream::iter(text.lines().enumerate().map(write))
+                    .buffer_unordered(WRITES_AT_ONCE)
+                    .try_collect::<Vec<_>>()
+                    .await?;
                 println!("filled");
             }
             ["write", key, text] => {
                 own.set_bytes(author, key.to_owned(), text.to_owned()).await?;
                 println!("written");
             }
-            ["share"] => println!("ticket {}", own.share(ShareMode::Write, AddrInfoOptions::Addresses).await?),
+            ["share"] => println!(
+                "ticket {}",
+                own.share(ShareMode::Write, AddrInfoOptions::Addresses).await?
+            ),
             ["join", ticket, count] => {
-                let ((doc, events), count) = (docs.import_and_subscribe(ticket.parse()?).await?, count.parse()?);
+                let ((doc, events), count) =
+                    (docs.import_and_subscribe(ticket.parse()?).await?, count.parse()?);
                 tokio::spawn(async move { (report(events, count).await, doc) });
             }
             _ => bail!("unknown command: {line}"),

@@ -1,0 +1,103 @@
+"""Breaks the core on purpose, one way at a time, and shows that the simulator catches each.
+
+It works on a copy of the sources. A mutant whose code has moved fails the run, so that none goes stale unseen.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+SEEDS = 200
+
+
+@dataclass(frozen=True)
+class Mutant:
+    fault: str
+    file: str
+    old: str
+    new: str
+
+
+MUTANTS = [
+    Mutant(
+        "pushes go to every member, whatever it may read",
+        "sync/push.rs",
+        "view.shares(peer, team, record.topic.as_ref())",
+        "view.shares(peer, team, record.topic.as_ref().and(None))",
+    ),
+    Mutant(
+        "signatures are not checked",
+        "identity.rs",
+        "&signature).is_ok())",
+        "&signature).is_ok() || true)",
+    ),
+    Mutant(
+        "a conflict's winner is the value that arrived last",
+        "entry/merge.rs",
+        "order, node.record))",
+        "candidate.node, order))",
+    ),
+    Mutant(
+        "the losing value of a conflict is not listed",
+        "entry/merge.rs",
+        "rival.value != shown.value && !is_listed",
+        "rival.value == shown.value && is_listed",
+    ),
+    Mutant(
+        "a removed agent can vouch for its own records",
+        "roster/mod.rs",
+        "|keeper| self.writes_count(keeper, topic)",
+        "|keeper| self.member(keeper).is_some()",
+    ),
+    Mutant(
+        "narrowing rights keeps nothing",
+        "replica/members.rs",
+        "self.sign_keeps(now, team.id, &in_topics)?",
+        "self.sign_keeps(now, team.id, &[])?",
+    ),
+    Mutant(
+        "digests are not compared again after a lost message",
+        "sync/mod.rs",
+        "self.compare(view);",
+        "let _ = Self::compare;",
+    ),
+]
+
+
+def main() -> int:
+    root = Path(__file__).resolve().parent.parent
+    environment = {"CARGO_TARGET_DIR": str(root / "target"), **os.environ, "RUST_BACKTRACE": "0"}
+    missed = 0
+    with tempfile.TemporaryDirectory(prefix="comem-mutants-") as name:
+        copy = Path(name) / "comem"
+        ignored = shutil.ignore_patterns(".git", "target", "node_modules")
+        # New times on every file make cargo build from this copy, and not reuse another tree's output.
+        shutil.copytree(root, copy, symlinks=True, ignore=ignored, copy_function=shutil.copy)
+        # A version of their own keeps the mutants' output apart from the real crates'.
+        manifest = copy / "Cargo.toml"
+        manifest.write_text(manifest.read_text().replace('\nversion = "0.1.0"', '\nversion = "0.1.0+mutant"'))
+        for mutant in MUTANTS:
+            path = copy / "crates/comem-core/src" / mutant.file
+            source = path.read_text()
+            if source.count(mutant.old) != 1:
+                sys.exit(f"{mutant.file} does not hold exactly one `{mutant.old}`; update the mutant")
+            path.write_text(source.replace(mutant.old, mutant.new))
+            cargo = ["--quiet", "-p", "comem-sim"]
+            subprocess.run(["cargo", "build", *cargo], cwd=copy, env=environment, check=True)
+            command = ["cargo", "run", *cargo, "--", "seeds", str(SEEDS)]
+            run = subprocess.run(command, cwd=copy, env=environment, capture_output=True, text=True, check=False)
+            found = next((line for line in run.stderr.splitlines() if " fails: " in line), None)
+            print(f"{mutant.fault}\n    {found[:140] if found else 'NOT CAUGHT'}", flush=True)
+            missed += found is None
+            path.write_text(source)
+    return int(missed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
