@@ -131,7 +131,11 @@ fn arrival_order_is_irrelevant(story: &mut Story) -> Result<()> {
             replica.commit()?;
         }
         // A purge that counts for a while takes records away again, so look at all of them.
-        left = all.iter().copied().filter(|id| matches!(replica.view().record_bytes(*id), Ok(None))).collect();
+        left = all
+            .iter()
+            .copied()
+            .filter(|id| matches!(replica.view().record_bytes(*id), Ok(None)))
+            .collect();
         rounds += 1;
         ensure!(rounds <= all.len(), "a new node refuses {left:?}, which the owner holds");
     }

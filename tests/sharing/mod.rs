@@ -1,1 +1,5 @@
 //! Several nodes: convergence, conflicts and rights.
+
+mod catching_up;
+mod partitions;
+mod rights;

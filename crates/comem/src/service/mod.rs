@@ -125,8 +125,11 @@ impl Job {
 
 impl Service {
     async fn install(&self, agent: &AgentDir) -> anyhow::Result<()> {
-        self.manage(&self.probe)
-            .context("no service was installed; have your own supervisor call `comem run`")?;
+        self.manage(&self.probe).map_err(|error| {
+            anyhow::anyhow!(
+                "{error:#}; without a service manager, have your own supervisor call `comem run`"
+            )
+        })?;
         let earlier = std::fs::read(&self.file).ok();
         if earlier.is_some() {
             // It may well be stopped already.
