@@ -147,6 +147,8 @@ pub struct Similar {
     pub id: String,
     /// Its content.
     pub content: String,
+    /// Who signed its content.
+    pub author: String,
     /// From 0 to 1, which is a twin.
     pub score: f64,
 }

@@ -39,7 +39,7 @@ enum Form {
     Addresses,
     SocketAddress,
     Token,
-    File,
+    Pem,
     Folder,
     TimeOfDay,
     Age,
@@ -69,8 +69,8 @@ const SPECS: &[Spec] = &[
     spec("relay", Form::Switch, Some("false"), "Relay for this node's teams"),
     spec("http.listen", Form::SocketAddress, None, "Also serve the API on this TCP address"),
     spec(TOKEN, Form::Token, None, "The bearer token; `config get http.token` prints it"),
-    spec("http.cert", Form::File, None, "A PEM certificate chain, for TLS"),
-    spec("http.key", Form::File, None, "The certificate's PEM private key"),
+    spec("http.cert", Form::Pem, None, "A PEM certificate chain, for TLS"),
+    spec("http.key", Form::Pem, None, "The certificate's PEM private key"),
     spec("http.hosts", Form::Text, None, "More host names that requests may use"),
     spec("http.insecure", Form::Switch, Some("false"), "Serve beyond loopback without TLS"),
     spec("summary.at", Form::TimeOfDay, Some("23:00"), "When the daily summary is drafted, or never"),
@@ -175,7 +175,7 @@ impl Spec {
                     "{TOKEN} needs {MIN_TOKEN_CHARS} or more ASCII characters, and no space"
                 )))
             }
-            Form::File | Form::Folder if !Path::new(value).is_absolute() => {
+            Form::Pem | Form::Folder if !Path::new(value).is_absolute() => {
                 Err(refuse("an absolute path"))
             }
             Form::TimeOfDay | Form::Age if lower == "never" || lower == "off" => Ok("never".into()),
@@ -194,9 +194,7 @@ impl Spec {
         match self.form {
             Form::Addresses => crate::network::check_setting(dir, self.name, value),
             Form::SocketAddress => crate::http::check_address(dir, value),
-            Form::File => std::fs::File::open(value)
-                .map(drop)
-                .map_err(|error| ApiError::invalid(format!("cannot read {value}: {error}"))),
+            Form::Pem => crate::http::check_pem(self.name, value),
             _ => Ok(()),
         }
     }

@@ -48,6 +48,10 @@ impl Subscription {
         Ok(Self { filter: reader.filter(&filters)?, filters, cursor, level_at: cursor })
     }
 
+    pub(crate) fn cursor(&self) -> Cursor {
+        self.cursor
+    }
+
     /// The next events, up to `limit`. None means that the reader is level with the feed.
     pub(crate) fn take(&mut self, node: &Node, limit: usize) -> Result<Vec<Event>, ApiError> {
         let reader = node.reader();
@@ -94,7 +98,7 @@ impl Subscription {
     }
 
     /// Waits for events. None means that the node is stopping. Cancelling this loses nothing.
-    pub(crate) async fn next(&mut self, node: &Node, limit: usize) -> Result<Vec<Event>, ApiError> {
+    async fn next(&mut self, node: &Node, limit: usize) -> Result<Vec<Event>, ApiError> {
         let mut changes = node.changes();
         loop {
             let mut draft = self.clone();
@@ -121,7 +125,7 @@ impl Subscription {
     }
 }
 
-pub(crate) fn parse_cursor(text: &str) -> Result<Cursor, ApiError> {
+fn parse_cursor(text: &str) -> Result<Cursor, ApiError> {
     let cursor = text.trim().parse().map(Cursor);
     cursor.map_err(|_| {
         ApiError::invalid(format!(

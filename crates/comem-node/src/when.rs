@@ -66,7 +66,7 @@ fn parse(
 ) -> Result<Time, ApiError> {
     let text = text.trim();
     let zone = now.time_zone();
-    let moment = if let Ok(timestamp) = text.parse::<Timestamp>() {
+    let moment = if let Some(timestamp) = exact(text) {
         Ok(timestamp)
     } else if text == "now" {
         Ok(now.timestamp())
@@ -93,6 +93,13 @@ fn parse(
     moment.map(time).map_err(|_| {
         ApiError::invalid(format!("{} is too far away; give a nearer time", quoted(text)))
     })
+}
+
+fn exact(text: &str) -> Option<Timestamp> {
+    // In a URL's query, the plus of an offset that was not escaped arrives as a space.
+    let with_plus =
+        || text.rsplit_once(' ').and_then(|(time, offset)| format!("{time}+{offset}").parse().ok());
+    text.parse().ok().or_else(with_plus)
 }
 
 fn date(text: &str, today: Date) -> Option<Date> {
@@ -123,6 +130,7 @@ mod tests {
         assert_eq!(back("2026-03-01").unwrap(), "2026-02-28T16:00:00Z");
         assert_eq!(back("2026-03-01 09:30").unwrap(), "2026-03-01T01:30:00Z");
         assert_eq!(back("2026-03-01T08:00:00+01:00").unwrap(), "2026-03-01T07:00:00Z");
+        assert_eq!(back("2026-03-01T08:00:00 01:00").unwrap(), "2026-03-01T07:00:00Z");
         assert_eq!(back("90m").unwrap(), "2026-03-10T10:30:00Z");
         assert_eq!(read("7d", Direction::Forward, DayEdge::End).unwrap(), "2026-03-17T12:00:00Z");
         assert_eq!(

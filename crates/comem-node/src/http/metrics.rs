@@ -9,7 +9,7 @@ use comem_client::knowledge::Measures;
 use comem_client::{ApiError, Method, Status};
 use comem_core::{Notice, Refusal};
 use prometheus_client::encoding::text::encode;
-use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
@@ -55,6 +55,14 @@ async fn metrics(node: Node, _: Request) -> Result<Response, ApiError> {
     trust::fill_status(&node, &mut status).await;
     add_health(&mut registry, &knowledge::measures(&node).await?);
     add_peers(&mut registry, &node, &status);
+    let traffic = network::traffic(&node).await;
+    for (name, help, count) in [
+        ("sent_bytes", "Bytes of messages sent to peers", traffic.sent),
+        ("received_bytes", "Bytes of messages received from peers", traffic.received),
+        ("messages_dropped", "Messages given up, because a queue was full or delivery failed", traffic.dropped),
+    ] {
+        registry.register(name, help, ConstCounter::new(count));
+    }
     let text = node.blocking(move |node| {
         add_sizes(&mut registry, node);
         let mut text = String::new();

@@ -2,6 +2,7 @@
 
 pub mod guard;
 mod metrics;
+mod openclaw;
 mod websocket;
 
 use std::net::SocketAddr;
@@ -31,6 +32,8 @@ pub struct State {
 
 pub fn routes(api: &mut Api) {
     metrics::routes(api);
+    openclaw::routes(api);
+    websocket::routes(api);
 }
 
 /// Listens on `http.listen`, if that is set.
@@ -132,14 +135,7 @@ fn tls(dir: &AgentDir) -> Result<Option<TlsAcceptor>, ApiError> {
     else {
         return Ok(None);
     };
-    let chain = CertificateDer::pem_file_iter(&cert)
-        .and_then(Iterator::collect::<Result<Vec<_>, _>>)
-        .map_err(|error| {
-            ApiError::invalid(format!("http.cert: {cert} is not a PEM certificate: {error}"))
-        })?;
-    let secret = PrivateKeyDer::from_pem_file(&key).map_err(|error| {
-        ApiError::invalid(format!("http.key: {key} is not a PEM private key: {error}"))
-    })?;
+    let (chain, secret) = (certificates(&cert)?, private_key(&key)?);
     #[allow(
         deprecated,
         reason = "it lacks post-quantum key exchange, but is the provider that libp2p links"
@@ -153,4 +149,27 @@ fn tls(dir: &AgentDir) -> Result<Option<TlsAcceptor>, ApiError> {
         })?;
     server.alpn_protocols = vec![b"http/1.1".to_vec()];
     Ok(Some(TlsAcceptor::from(Arc::new(server))))
+}
+
+/// Checks a new value of `http.cert` or `http.key` before it is stored.
+pub(crate) fn check_pem(name: &str, file: &str) -> Result<(), ApiError> {
+    if name == "http.key" { private_key(file).map(drop) } else { certificates(file).map(drop) }
+}
+
+fn certificates(file: &str) -> Result<Vec<CertificateDer<'static>>, ApiError> {
+    CertificateDer::from_pem_file(file)
+        .and_then(|_| CertificateDer::pem_file_iter(file)?.collect())
+        .map_err(|error| {
+            ApiError::invalid(format!(
+                "http.cert must name a PEM certificate, and {file} is none: {error}"
+            ))
+        })
+}
+
+fn private_key(file: &str) -> Result<PrivateKeyDer<'static>, ApiError> {
+    PrivateKeyDer::from_pem_file(file).map_err(|error| {
+        ApiError::invalid(format!(
+            "http.key must name a PEM private key, and {file} is none: {error}"
+        ))
+    })
 }
