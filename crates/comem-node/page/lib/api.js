@@ -1,0 +1,90 @@
+// Requests to the node, and whether it is there and knows this browser.
+
+import { t } from './language.js';
+import { redraw } from './screen.js';
+import { forgetAll, keep, recall } from './storage.js';
+
+/** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
+
+export const connection = { isOnline: true, isSignedIn: recall('token') !== null };
+
+export class ApiError extends Error {
+  /** @param {string} code @param {string} message */
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** A path with the parameters that have a value. @param {string} path @param {Query} [query] */
+export function address(path, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value === 0 || Boolean(value));
+  const text = new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString();
+  return text ? `${path}?${text}` : path;
+}
+
+/** @param {string} id @param {string} [more] */
+export function entryPath(id, more = '') {
+  return `/v1/entries/${encodeURIComponent(id)}${more}`;
+}
+
+/**
+ * @template T
+ * @param {string} method @param {string} path @param {object} [body] @param {AbortSignal} [signal]
+ * @returns {Promise<T>}
+ */
+export async function call(method, path, body, signal) {
+  const token = recall('token');
+  const headers = { authorization: `Bearer ${token ?? ''}`, 'content-type': 'application/json' };
+  let response, text;
+  try {
+    response = await fetch(path, { method, headers, body: body ? JSON.stringify(body) : null, signal: signal ?? null });
+    text = await response.text();
+  } catch (error) {
+    if (signal?.aborted) throw error;
+    setConnection({ isOnline: false });
+    throw new ApiError('unreachable', t('The node is not running. Start it with comem up, then try again.'));
+  }
+  if (response.ok) return JSON.parse(text);
+  if (response.status === 401 && path !== '/page/sign-in' && token === recall('token')) {
+    setConnection({ isSignedIn: false });
+  }
+  throw failure(response, text);
+}
+
+/** @param {Response} response @param {string} text */
+function failure(response, text) {
+  try {
+    /** @type {{error: {code: string, message: string}}} */
+    const { error } = JSON.parse(text);
+    return new ApiError(error.code, error.message.charAt(0).toUpperCase() + error.message.slice(1));
+  } catch {
+    return new ApiError('failed', `${response.status} ${response.statusText}`);
+  }
+}
+
+/** @param {unknown} error */
+export function asApiError(error) {
+  return error instanceof ApiError ? error : new ApiError('failed', String(error));
+}
+
+/** @param {Partial<typeof connection>} change */
+export function setConnection(change) {
+  Object.assign(connection, change);
+  redraw();
+}
+
+/** @param {string} code What the link from `comem ui` holds. */
+export async function signIn(code) {
+  /** @type {{token: string}} */
+  const { token } = await call('POST', '/page/sign-in', { code });
+  keep('token', token);
+  setConnection({ isSignedIn: true, isOnline: true });
+}
+
+export async function signOut() {
+  await call('POST', '/page/sign-out', {});
+  keep('token', null);
+  forgetAll('draft.');
+  setConnection({ isSignedIn: false });
+}

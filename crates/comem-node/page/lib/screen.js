@@ -1,0 +1,19 @@
+// Lets any module ask for the page to be drawn again, without knowing how it is drawn.
+
+let draw = () => {};
+let isAsked = false;
+
+/** @param {() => void} how */
+export function drawWith(how) {
+  draw = how;
+}
+
+/** Draws once, after the code that is running now. */
+export function redraw() {
+  if (isAsked) return;
+  isAsked = true;
+  queueMicrotask(() => {
+    isAsked = false;
+    draw();
+  });
+}

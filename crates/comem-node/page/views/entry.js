@@ -1,0 +1,127 @@
+// One entry: its text, who signed it, its links and its history.
+
+import { act, tell } from '../lib/actions.js';
+import { call, entryPath } from '../lib/api.js';
+import { h } from '../lib/dom.js';
+import { headline, percent, plainValue, shortId } from '../lib/format.js';
+import { named, t } from '../lib/language.js';
+import { mayWrite } from '../lib/node.js';
+import { link, route } from '../lib/router.js';
+import { get } from '../lib/store.js';
+import { avatar, badge, button, iconButton, loaded, notice, placeLabel, when } from '../parts/basics.js';
+import { conflictChoices } from '../parts/conflict.js';
+import { history } from '../parts/history.js';
+import { icon } from '../parts/icons.js';
+import { linkGraph } from '../parts/links.js';
+import { publish } from '../parts/publish.js';
+import { markdown } from '../parts/text.js';
+
+/** @import { Child } from '../lib/dom.js' */
+/** @import { Phrase } from '../lib/language.js' */
+
+/** @type {Record<string, Phrase>} */
+export const KINDS = { memory: 'Memory', document: 'Document', task: 'Task', decision: 'Decision' };
+/** @type {Record<string, Phrase>} */
+const SOURCES = { 'user-input': 'Told by a person', 'agent-inferred': 'Inferred by an agent' };
+
+/** @param {string} id @returns {import('../lib/store.js').Answer<Entry>} */
+export function openEntry(id) {
+  return get('entry', entryPath(id), { about: [id] });
+}
+
+/**
+ * The frame beside the list, or in its place on a narrow screen.
+ * @param {string} key @param {string} label @param {Child} tools @param {Child} content
+ */
+export function pane(key, label, tools, content) {
+  // The focus must not stay on a link that has gone, or in a list that is hidden.
+  const mounted = (/** @type {HTMLElement} */ element) => {
+    const focused = document.activeElement;
+    if (focused === document.body || focused?.getClientRects().length === 0) element.focus();
+  };
+  return h('section.pane', { key, 'aria-label': label, tabindex: -1, mounted },
+    h('div.toolbar',
+      h('a.icon-button', { href: link(['memories'], route().query), 'aria-label': t('Close'), title: t('Close') },
+        icon('close')),
+      tools),
+    h('div.pane-body', { tabindex: 0 }, content));
+}
+
+/** @param {string} id */
+export function entryPane(id) {
+  const answer = openEntry(id);
+  const entry = answer.data;
+  return pane(id, t('Entry'), entry && [placeLabel(entry), h('div.actions', tools(entry))], loaded(answer, body));
+}
+
+/** @param {Entry} entry */
+function tools(entry) {
+  if (!mayWrite(entry)) return badge(t('Read only'), 'neutral', 'lock');
+  if (entry.deleted) return null;
+  const pin = () => act('pin', () => call('PATCH', entryPath(entry.id), { pinned: !entry.pinned }));
+  const remove = () => act('delete', async () => {
+    await call('DELETE', entryPath(entry.id));
+    tell({ text: t('Deleted'), undo: () => restore(entry) });
+  });
+  return [
+    entry.team === 'private' && iconButton('send', t('Publish'), () => publish(entry)),
+    iconButton('pin', t('Pin'), pin, { 'aria-pressed': entry.pinned }),
+    iconButton('trash', t('Delete'), remove),
+    h('a.button', { href: link(['memories', entry.id, 'edit'], route().query) }, icon('edit'), t('Edit')),
+  ];
+}
+
+/** @param {Entry} entry */
+function restore(entry) {
+  return call('POST', entryPath(entry.id, '/restore'), {});
+}
+
+/** @param {Entry} entry */
+function body(entry) {
+  const isExpired = entry.expires !== null && Date.parse(entry.expires) <= Date.now();
+  const revive = () => call('PATCH', entryPath(entry.id), { expires: 'never' });
+  /** @param {string} text @param {() => Promise<unknown>} work */
+  const gone = (text, work) =>
+    notice('warning', 'trash', text, mayWrite(entry) && button(t('Restore'), () => act('restore', work), { symbol: 'undo' }));
+  return [
+    entry.deleted ? gone(t('This entry is deleted. Agents no longer see it.'), () => restore(entry))
+      : isExpired && gone(t('This entry has expired. Agents no longer see it.'), revive),
+    h('h2', { class: entry.title ? 'entry-title' : 'unseen', dir: 'auto' }, entry.title || headline(entry)),
+    h('div.signer', avatar(entry.author),
+      h('div',
+        h('p', h('bdi', entry.author), when(entry.updated)),
+        h('small', { title: entry.author_key }, icon('check'), t('Signed with key'), h('code', shortId(entry.author_key))))),
+    markdown(entry.id, entry.content),
+    entry.tags.length > 0 && h('div.tags',
+      entry.tags.map((tag) => h('a.tag', { href: link(['memories'], { tags: tag }) }, h('bdi', tag)))),
+    entry.conflicts.length > 0 && section(t('Conflict'), conflictChoices(entry)),
+    entry.links.length > 0 && section(t('Links'), linkGraph(entry)),
+    section(t('History'), history(entry)),
+    section(t('Details'), details(entry)),
+  ];
+}
+
+/** @param {string} title @param {Child} content */
+function section(title, content) {
+  return h('section.part', { key: title }, h('h3', title), content);
+}
+
+/** @param {Entry} entry */
+function details(entry) {
+  /** @type {[string, Child][]} */
+  const facts = [
+    [t('Kind'), `${named(KINDS, entry.kind)} · ${entry.type}`],
+    [t('Key'), entry.key && h('code', entry.key)],
+    [t('Importance'), `${entry.importance} / 5 · ${entry.priority}`],
+    [t('Confidence'), percent(entry.confidence)],
+    [t('Source'), named(SOURCES, entry.source)],
+    [t('Persona'), entry.persona],
+    [t('Category'), entry.category],
+    [t('Scene'), entry.scene],
+    [t('Created'), when(entry.created)],
+    [t('Expires'), entry.expires && when(entry.expires)],
+    [t('Id'), h('code', entry.id)],
+    ...Object.entries(entry.meta).map(([name, value]) => /** @type {[string, Child]} */ ([name, plainValue(value)])),
+  ];
+  return h('dl.facts', facts.map(([name, value]) => value ? h('div', h('dt', h('bdi', name)), h('dd', h('bdi', value))) : null));
+}

@@ -1,0 +1,146 @@
+// Members against topics, and changing their rights.
+
+import { act, tell } from '../lib/actions.js';
+import { address, call } from '../lib/api.js';
+import { h } from '../lib/dom.js';
+import { splitList } from '../lib/format.js';
+import { named, t } from '../lib/language.js';
+import { isAdmin, status, topics } from '../lib/node.js';
+import { levelOf, withLevel } from '../lib/rights.js';
+import { bind, button, field, iconButton, person, select } from '../parts/basics.js';
+import { openDialog } from '../parts/dialog.js';
+
+/** @import { Phrase } from '../lib/language.js' */
+/** @import { Level } from '../lib/rights.js' */
+
+/** @type {Record<string, Phrase>} */
+const RANKS = { owner: 'Owner', admin: 'Admin', member: 'Member', sponsored: 'Agent' };
+/** @type {Record<Level, Phrase>} */
+const LEVELS = { none: 'None', read: 'Read', write: 'Write' };
+
+/** The cell that is being changed shows its new level meanwhile. */
+let pending = /** @type {{member: Member, column: string, level: Level} | undefined} */ (undefined);
+
+/** @param {Team} team @param {Member[]} roster */
+export function rightsGrid(team, roster) {
+  const held = topics().filter((topic) => topic.team === team.name).map(({ topic }) => topic);
+  const granted = roster.flatMap(({ read, write }) => [...read, ...write]);
+  const columns = [...new Set(['*', ...[...held, ...granted].sort()])];
+  const me = roster.find(({ key }) => key === status().data?.key);
+  return h('div.scroller', { tabindex: 0, role: 'group', 'aria-label': t('Rights') }, h('table.grid',
+    h('thead', h('tr', h('th', { scope: 'col' }, t('Member')),
+      columns.map((column) => h('th', { key: column, scope: 'col' }, h('bdi', columnName(column)))))),
+    h('tbody', roster.map((member) => {
+      const hasAll = member.rank === 'owner' || member.rank === 'admin';
+      const isMine = member.rank === 'sponsored' && member.name.startsWith(`${me?.name}/`);
+      const isBelow = member !== me && (team.rank === 'owner' || (!hasAll && (isAdmin(team) || isMine)));
+      return h('tr', { key: member.key },
+        h('th', { scope: 'row' }, h('div', person(member.name),
+          h('small', member === me ? `${named(RANKS, member.rank)} · ${t('you')}` : named(RANKS, member.rank)),
+          isBelow && iconButton('edit', t('Manage {name}', { name: member.name }), () => manage(team, member)))),
+        columns.map((column) => h('td', { key: column },
+          hasAll ? fixed('write') : isBelow ? cell(member, column, columns) : fixed(levelOf(member, column)))));
+    }))));
+}
+
+/** @param {string} column */
+function columnName(column) {
+  return column === '*' ? t('All topics') : column;
+}
+
+/** @param {Level} level */
+function fixed(level) {
+  return h('span.level', { class: level }, t(LEVELS[level]));
+}
+
+/** @param {Member} member @param {string} column @param {string[]} columns */
+function cell(member, column, columns) {
+  const level = pending?.member === member && pending.column === column ? pending.level : levelOf(member, column);
+  /** @param {string} chosen */
+  const choose = (chosen) => act('rights', async () => {
+    pending = { member, column, level: /** @type {Level} */ (chosen) };
+    let isSet = false;
+    try {
+      const { dropped, ...rights } = withLevel(member, column, pending.level, columns);
+      isSet = await change(member, rights, dropped.map((pattern) =>
+        t('The pattern {pattern} is replaced by today’s topics, so new topics will no longer be included.', { pattern })));
+    } finally {
+      if (!isSet) pending = undefined;
+    }
+  });
+  const choices = Object.entries(LEVELS).map(([value, label]) => /** @type {[string, string]} */ ([value, t(label)]));
+  return select(choices, level, choose, { class: `level ${level}`, 'aria-label': `${member.name}: ${columnName(column)}` });
+}
+
+/**
+ * Sets the rights, or asks first if that does more than the user may expect.
+ * @param {Member} member @param {Rights & {admin?: boolean}} rights @param {string[]} warnings
+ * @returns {Promise<boolean>} Whether they are set already.
+ */
+async function change(member, rights, warnings) {
+  if (!rights.admin && rights.read.length + rights.write.length === 0) {
+    remove(member);
+    return false;
+  }
+  const request = { who: member.key, team: member.team, ...rights };
+  /** @type {Member[]} */
+  const [tried] = await call('PUT', '/v1/members', { ...request, dry_run: true });
+  if (tried?.restored) warnings.push(t('{n} held record will count again.|{n} held records will count again.', { n: tried.restored }));
+  const submit = async () => {
+    await call('PUT', '/v1/members', request);
+    tell({ text: t('Rights of {name} changed', { name: member.name }) });
+  };
+  if (warnings.length === 0) await submit();
+  else {
+    const title = t('Change the rights of {name}?', { name: member.name });
+    openDialog({ title, body: () => warnings.map((warning) => h('p', warning)), confirm: t('Change'), submit });
+  }
+  return warnings.length === 0;
+}
+
+/**
+ * The fields for rights as patterns.
+ * @param {{read: string, write: string, rank: string}} values @param {boolean} mayAppoint
+ */
+export function rightsFields(values, mayAppoint) {
+  const hint = t('Topics, separated by commas. proj* is all that start so, and * is all.');
+  return [
+    mayAppoint && field(t('Rank'), h('select', bind(values, 'rank'),
+      h('option', { value: 'member' }, t('Member')), h('option', { value: 'admin' }, t('Admin')))),
+    values.rank !== 'admin' && field(t('May write'), h('input', { ...bind(values, 'write'), spellcheck: 'false' }), hint),
+    values.rank !== 'admin' && field(t('May also read'), h('input', { ...bind(values, 'read'), spellcheck: 'false' })),
+  ];
+}
+
+/** @param {{read: string, write: string, rank: string}} values */
+export function rightsOf({ read, write, rank }) {
+  return rank === 'admin' ? { read: [], write: [], admin: true } : { read: splitList(read), write: splitList(write) };
+}
+
+/** @param {Team} team @param {Member} member */
+function manage(team, member) {
+  const values = { read: member.read.join(', '), write: member.write.join(', '), rank: member.rank };
+  openDialog({
+    title: member.name,
+    body: () => [
+      rightsFields(values, team.rank === 'owner' && member.rank !== 'sponsored'),
+      h('div', button(t('Remove from the team'), () => remove(member), { symbol: 'trash', class: 'careful' })),
+    ],
+    confirm: t('Save'),
+    submit: () => change(member, rightsOf(values), []),
+  });
+}
+
+/** @param {Member} member */
+function remove({ name, key, team }) {
+  openDialog({
+    title: t('Remove {name} from {team}?', { name, team }),
+    body: () => h('p', t('Their agents are removed too. What they have written stays, and they keep what they have already read.')),
+    confirm: t('Remove'),
+    isDangerous: true,
+    submit: async () => {
+      await call('DELETE', address('/v1/members', { who: key, team }));
+      tell({ text: t('{name} was removed', { name }) });
+    },
+  });
+}
