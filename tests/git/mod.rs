@@ -235,8 +235,13 @@ fn a_password_in_the_url_is_never_shown() {
 fn many_records_fill_several_files_and_all_arrive() {
     let remote = Remote::new();
     let [a, b] = apart(&remote, "*", ["a", "b"]);
-    let entries: Vec<_> = (0..120).map(|n| json!({"content": format!("{n} {}", "word ".repeat(4000)), "topic": "ops"})).collect();
-    assert_eq!(a.http("POST", "/v1/entries", &json!(entries)).json().as_array().unwrap().len(), 120);
+    let entries: Vec<_> = (0..120)
+        .map(|n| json!({"content": format!("{n} {}", "word ".repeat(4000)), "topic": "ops"}))
+        .collect();
+    assert_eq!(
+        a.http("POST", "/v1/entries", &json!(entries)).json().as_array().unwrap().len(),
+        120
+    );
     a.ok("sync");
     assert!(remote.topic_files().len() > 8);
     b.ok("sync");

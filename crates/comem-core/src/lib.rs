@@ -90,3 +90,6 @@ pub mod proto {
         include!(concat!(env!("OUT_DIR"), "/comem.wire.rs"));
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -59,7 +59,11 @@ async fn metrics(node: Node, _: Request) -> Result<Response, ApiError> {
     for (name, help, count) in [
         ("sent_bytes", "Bytes of messages sent to peers", traffic.sent),
         ("received_bytes", "Bytes of messages received from peers", traffic.received),
-        ("messages_dropped", "Messages given up, because a queue was full or delivery failed", traffic.dropped),
+        (
+            "messages_dropped",
+            "Messages given up, because a queue was full or delivery failed",
+            traffic.dropped,
+        ),
     ] {
         registry.register(name, help, ConstCounter::new(count));
     }

@@ -77,7 +77,9 @@ static INDEX: LazyLock<String> = LazyLock::new(|| {
         Some(format!(r#"<link rel="{relation}" href="/assets/VERSION/{name}">"#))
     };
     let links: String = FILES.iter().filter_map(link).collect();
-    include_str!("../../page/index.html").replace("<!-- ASSETS -->", &links).replace("VERSION", &VERSION)
+    include_str!("../../page/index.html")
+        .replace("<!-- ASSETS -->", &links)
+        .replace("VERSION", &VERSION)
 });
 
 pub(super) async fn index() -> Response {
@@ -85,7 +87,8 @@ pub(super) async fn index() -> Response {
 }
 
 pub(super) async fn file(Path((version, wanted)): Path<(String, String)>) -> Response {
-    let Some((name, text)) = FILES.iter().find(|(name, _)| *name == wanted && version == *VERSION) else {
+    let Some((name, text)) = FILES.iter().find(|(name, _)| *name == wanted && version == *VERSION)
+    else {
         return error_response(ApiError::not_found("the page has no such file; reload it"));
     };
     let kind = match name.rsplit_once('.') {
@@ -93,5 +96,6 @@ pub(super) async fn file(Path((version, wanted)): Path<(String, String)>) -> Res
         Some((_, "svg")) => "image/svg+xml",
         _ => "text/javascript; charset=utf-8",
     };
-    ([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "max-age=31536000, immutable")], *text).into_response()
+    ([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "max-age=31536000, immutable")], *text)
+        .into_response()
 }

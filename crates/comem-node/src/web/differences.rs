@@ -22,7 +22,9 @@ fn pieces(old: &str, new: &str, deadline: Instant) -> Vec<Piece> {
     let (old, new) = (words(old), words(new));
     let changes = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(deadline));
     let mut pieces = Vec::new();
-    let mut push = |side, text: String| pieces.extend((!text.is_empty()).then(|| build!(Piece { side, text })));
+    let mut push = |side, text: String| {
+        pieces.extend((!text.is_empty()).then(|| build!(Piece { side, text })))
+    };
     let (mut removed, mut added) = (String::new(), String::new());
     for (at, change) in changes.iter().enumerate() {
         let (tag, in_old, in_new) = change.as_tag_tuple();
@@ -49,7 +51,11 @@ fn words(text: &str) -> Vec<&str> {
     let mut words = Vec::new();
     let mut rest = text;
     while let Some(first) = rest.chars().next() {
-        let end = if in_word(first) { rest.find(|next| !in_word(next)).unwrap_or(rest.len()) } else { first.len_utf8() };
+        let end = if in_word(first) {
+            rest.find(|next| !in_word(next)).unwrap_or(rest.len())
+        } else {
+            first.len_utf8()
+        };
         let (word, after) = rest.split_at(end);
         words.push(word);
         rest = after;

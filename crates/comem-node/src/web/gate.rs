@@ -41,11 +41,44 @@ macro_rules! operations {
 const OPEN: &[(comem_client::Method, &str)] = {
     use comem_client::{knowledge::*, network::*, search::*, tasks::*, trust::*, web::*, *};
     operations![
-        AddEntry, EditEntry, GetEntry, GetHistory, ListEntries, RemoveEntry, RestoreEntry, Search, GetChanges,
-        ListConflicts, ResolveConflict, ListDrafts, Publish, Audit, Keep, ListAlerts, DismissAlerts, Revert,
-        ListTasks, SendTask, MoveTask, ListDecisions, Propose, Vote, CloseDecision,
-        CreateTeam, ListMembers, SetMember, RemoveMember, ListTopics, ListInvites, RevokeInvite, ListPeers,
-        GetStatus, GetStats, GetHealth, ParseMarkdown, CompareTexts,
+        AddEntry,
+        EditEntry,
+        GetEntry,
+        GetHistory,
+        ListEntries,
+        RemoveEntry,
+        RestoreEntry,
+        Search,
+        GetChanges,
+        ListConflicts,
+        ResolveConflict,
+        ListDrafts,
+        Publish,
+        Audit,
+        Keep,
+        ListAlerts,
+        DismissAlerts,
+        Revert,
+        ListTasks,
+        SendTask,
+        MoveTask,
+        ListDecisions,
+        Propose,
+        Vote,
+        CloseDecision,
+        CreateTeam,
+        ListMembers,
+        SetMember,
+        RemoveMember,
+        ListTopics,
+        ListInvites,
+        RevokeInvite,
+        ListPeers,
+        GetStatus,
+        GetStats,
+        GetHealth,
+        ParseMarkdown,
+        CompareTexts,
     ]
 };
 
@@ -91,7 +124,10 @@ async fn only_sessions(State(node): State<Node>, request: Request, next: Next) -
 
 async fn only_open_operations(request: Request, next: Next) -> Response {
     let route = request.extensions().get::<MatchedPath>().map(MatchedPath::as_str);
-    if OPEN.iter().any(|(method, path)| route == Some(*path) && method.as_str() == request.method().as_str()) {
+    if OPEN
+        .iter()
+        .any(|(method, path)| route == Some(*path) && method.as_str() == request.method().as_str())
+    {
         return next.run(request).await;
     }
     error_response(ApiError::forbidden("a browser may not do this; use the `comem` command"))
@@ -108,11 +144,16 @@ struct Session {
 }
 
 async fn sign_in(State(node): State<Node>, request: Request) -> Response {
-    let body = axum::body::to_bytes(request.into_body(), MAX_SIGN_IN_BYTES).await.unwrap_or_default();
+    let body =
+        axum::body::to_bytes(request.into_body(), MAX_SIGN_IN_BYTES).await.unwrap_or_default();
     let Ok(SignIn { code }) = serde_json::from_slice(&body) else {
-        return error_response(ApiError::invalid("this is not a sign-in link; run `comem ui` for one"));
+        return error_response(ApiError::invalid(
+            "this is not a sign-in link; run `comem ui` for one",
+        ));
     };
-    let token = node.blocking(move |node| node.web().sessions.lock().sign_in(node.dir(), &code, Timestamp::now()));
+    let token = node.blocking(move |node| {
+        node.web().sessions.lock().sign_in(node.dir(), &code, Timestamp::now())
+    });
     answer(token.await.map(|token| Session { token }))
 }
 
@@ -129,9 +170,12 @@ async fn invite(State(node): State<Node>, request: Request) -> Response {
 /// The API hands out tickets only on its socket. The page may have one for a team's member, but not for a device,
 /// which would be the person's equal in `personal`.
 async fn invite_member(node: &Node, request: Request) -> Result<Invitation, ApiError> {
-    let invite: CreateInvite = Shape::of::<CreateInvite>().request(request, CreateInvite::METHOD).await?;
+    let invite: CreateInvite =
+        Shape::of::<CreateInvite>().request(request, CreateInvite::METHOD).await?;
     if invite.device {
-        return Err(ApiError::forbidden("a browser may not invite a device; use `comem invite --device`"));
+        return Err(ApiError::forbidden(
+            "a browser may not invite a device; use `comem invite --device`",
+        ));
     }
     Client::new(node.dir().socket()).call(&invite).await
 }

@@ -24,7 +24,9 @@ pub(super) fn parse(_: &Node, request: ParseMarkdown) -> Result<Vec<Step>, ApiEr
     for event in Parser::new_ext(&request.text, OPTIONS) {
         builder.take(event);
         if builder.steps.len() > MAX_BYTES || builder.target_bytes > MAX_BYTES {
-            return Err(ApiError::too_large("the text has too many elements to format; read it as plain text"));
+            return Err(ApiError::too_large(
+                "the text has too many elements to format; read it as plain text",
+            ));
         }
     }
     Ok(builder.steps)
@@ -76,7 +78,9 @@ impl Builder {
             Tag::Emphasis => ("em", None),
             Tag::Strong => ("strong", None),
             Tag::Strikethrough => ("s", None),
-            Tag::Link { link_type: LinkType::Email, dest_url, .. } => ("a", Some(format!("mailto:{dest_url}"))),
+            Tag::Link { link_type: LinkType::Email, dest_url, .. } => {
+                ("a", Some(format!("mailto:{dest_url}")))
+            }
             Tag::Link { dest_url, .. } => ("a", safe_target(&dest_url)),
             Tag::Image { dest_url, .. } => ("image", safe_target(&dest_url)),
             _ => ("span", None),
@@ -115,6 +119,8 @@ impl Builder {
 }
 
 fn safe_target(url: &str) -> Option<String> {
-    let has = |scheme: &&str| url.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme));
+    let has = |scheme: &&str| {
+        url.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme))
+    };
     LINK_SCHEMES.iter().any(has).then(|| url.to_owned())
 }

@@ -65,14 +65,18 @@ pub fn start(node: &Node) {
         let mut serving = owner.web().serving.lock().await;
         if serving.is_none() {
             let started = Serving::start(&owner, port).await;
-            *serving = started.inspect_err(|error| tracing::warn!(%error, port, "cannot serve the page")).ok();
+            *serving = started
+                .inspect_err(|error| tracing::warn!(%error, port, "cannot serve the page"))
+                .ok();
         }
     });
 }
 
 async fn open(node: Node, request: OpenPage) -> Result<PageLink, ApiError> {
     if request.port == Some(0) {
-        return Err(ApiError::invalid("the port must be from 1 to 65535; leave it out to get a free one"));
+        return Err(ApiError::invalid(
+            "the port must be from 1 to 65535; leave it out to get a free one",
+        ));
     }
     let mut serving = node.web().serving.lock().await;
     let present = serving.as_ref().map(|serving| serving.port);
@@ -113,12 +117,16 @@ async fn listen(node: &Node, wanted: Option<u16>) -> Result<Serving, ApiError> {
             Err(error) => failure = format!("{}: {error}", address(port)),
         }
     }
-    Err(ApiError::failed(format!("cannot serve the page on {failure}; choose another port with `comem ui --port`")))
+    Err(ApiError::failed(format!(
+        "cannot serve the page on {failure}; choose another port with `comem ui --port`"
+    )))
 }
 
 async fn close(node: Node, _: ClosePage) -> Result<PageClosed, ApiError> {
     let mut serving = node.web().serving.lock().await;
-    let sessions = node.blocking(|node| node.web().sessions.lock().end_all(node.dir(), Timestamp::now())).await?;
+    let sessions = node
+        .blocking(|node| node.web().sessions.lock().end_all(node.dir(), Timestamp::now()))
+        .await?;
     if let Some(serving) = serving.take() {
         serving.stop().await;
     }

@@ -61,14 +61,23 @@ impl Sessions {
     }
 
     /// The code for a new link, and when it expires.
-    pub(super) fn new_code(&mut self, once: bool, now: Timestamp) -> Result<(String, Timestamp), ApiError> {
+    pub(super) fn new_code(
+        &mut self,
+        once: bool,
+        now: Timestamp,
+    ) -> Result<(String, Timestamp), ApiError> {
         let (code, expires) = (secret()?, later(now, LINK_LIFE));
         add(&mut self.links, Pass { digest: digest(&code), expires, once }, now);
         Ok((code, expires))
     }
 
     /// Trades a link's code for a session's token.
-    pub(super) fn sign_in(&mut self, dir: &AgentDir, code: &str, now: Timestamp) -> Result<String, ApiError> {
+    pub(super) fn sign_in(
+        &mut self,
+        dir: &AgentDir,
+        code: &str,
+        now: Timestamp,
+    ) -> Result<String, ApiError> {
         let Some(link) = find(&self.links, code, now) else {
             let message = "this link has expired or was already used; run `comem ui` for a new one";
             return Err(ApiError::new(ErrorCode::Unauthorized, message));
@@ -78,7 +87,8 @@ impl Sessions {
             if next.links[link].once {
                 next.links.remove(link);
             }
-            let session = Pass { digest: digest(&token), expires: later(now, SESSION_LIFE), once: false };
+            let session =
+                Pass { digest: digest(&token), expires: later(now, SESSION_LIFE), once: false };
             add(&mut next.sessions, session, now);
         })?;
         Ok(token)
@@ -135,7 +145,8 @@ fn later(now: Timestamp, life: SignedDuration) -> Timestamp {
 
 fn secret() -> Result<String, ApiError> {
     let mut bytes = [0; SECRET_BYTES];
-    getrandom::fill(&mut bytes).map_err(|error| ApiError::failed(format!("cannot get random bytes: {error}")))?;
+    getrandom::fill(&mut bytes)
+        .map_err(|error| ApiError::failed(format!("cannot get random bytes: {error}")))?;
     Ok(BASE32_NOPAD.encode(&bytes).to_ascii_lowercase())
 }
 

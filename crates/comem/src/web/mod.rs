@@ -13,7 +13,9 @@ use crate::output::{note, say, words};
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Open the web page, to see and correct what agents know
-    #[command(after_help = "Examples:\n  comem ui\n  comem ui --no-open --port 7420\n  comem ui --sign-out")]
+    #[command(
+        after_help = "Examples:\n  comem ui\n  comem ui --no-open --port 7420\n  comem ui --sign-out"
+    )]
     Ui {
         /// Print the link, and open no browser
         #[arg(long)]
@@ -32,7 +34,10 @@ pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
     if sign_out {
         let closed = context.call(&ClosePage::default()).await?;
         return context.show(&closed, |closed| {
-            say!("Signed out {}; the page is closed.", words::count(closed.sessions, "browser", "browsers"));
+            say!(
+                "Signed out {}; the page is closed.",
+                words::count(closed.sessions, "browser", "browsers")
+            );
         });
     }
     let link = context.call(&build!(OpenPage { port })).await?;
@@ -46,7 +51,10 @@ pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
             return Ok(());
         }
     }
-    note!("Open the link on this machine; it expires {}. Keep it to yourself: it signs a browser in as you.", words::relative(link.expires));
+    note!(
+        "Open the link on this machine; it expires {}. Keep it to yourself: it signs a browser in as you.",
+        words::relative(link.expires)
+    );
     Ok(())
 }
 
