@@ -74,6 +74,7 @@ fn each_agent_summarizes_its_own_notes() {
     let li = Home::new("li");
     let (claude, _idle) = (li.add_agent("claude", ""), li.add_agent("idle", ""));
     note(&li, "private", "Li's note");
+    claude.ok("up");
     note(&claude, "private", "Claude's note");
     let drafts = column(&summarize(&li, "--all-agents"), "content");
     assert_eq!(

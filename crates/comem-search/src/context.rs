@@ -16,8 +16,12 @@ const SITTING_GAP: Micros = 30 * MINUTE;
 const SITTING_REACH: usize = 20;
 
 /// The two entries before and after a match get this share of its score.
-const NEIGHBOUR_SHARE: f32 = 0.175;
+const NEIGHBOUR_SHARE: f32 = 0.125;
 const NEIGHBOUR_REACH: usize = 2;
+/// They also borrow the query terms that they lack and it has: the next entry this share of their
+/// weight, since it most often carries the subject on, and the others less.
+const NEXT_BORROWS: f32 = 0.35;
+const OTHERS_BORROW: f32 = 0.22;
 /// The entry after a question gets this much more, since it is likely to answer it.
 const ANSWER_SHARE: f32 = 0.25;
 /// Each entry of a sitting gets this share of the sitting's best score.
@@ -37,12 +41,14 @@ const MIN_SAMPLES: usize = 16;
 pub(crate) struct Context<'a> {
     catalog: &'a Catalog,
     matches: &'a Matches,
+    /// What scores are scaled by.
+    best_bm25: f32,
     cohesion: HashMap<Slot, f32>,
 }
 
 impl<'a> Context<'a> {
-    pub fn new(catalog: &'a Catalog, matches: &'a Matches) -> Self {
-        Self { catalog, matches, cohesion: HashMap::new() }
+    pub fn new(catalog: &'a Catalog, matches: &'a Matches, best_bm25: f32) -> Self {
+        Self { catalog, matches, best_bm25, cohesion: HashMap::new() }
     }
 
     /// What each match gains from the `anchors`. Both `own` and `anchors` refer to `Matches::all`.
@@ -50,6 +56,7 @@ impl<'a> Context<'a> {
         let (catalog, matches) = (self.catalog, self.matches);
         let mut lifts = vec![0.0; own.len()];
         let mut sittings = Vec::new();
+        let mut loans = Vec::new();
         for &anchor in anchors {
             let slot = matches.all[anchor].slot;
             let cohesion = self.cohesion(slot);
@@ -64,16 +71,27 @@ impl<'a> Context<'a> {
                 let Some(place) = matches.place(neighbour) else { continue };
                 members.push(place);
                 if distance <= NEIGHBOUR_REACH {
-                    let answers = follows && distance == 1 && traits.asks;
+                    let is_next = follows && distance == 1;
+                    let answers = is_next && traits.asks;
                     let share = NEIGHBOUR_SHARE + if answers { ANSWER_SHARE } else { 0.0 };
                     lifts[place] += cohesion * share * own[anchor];
+                    let share = if is_next { NEXT_BORROWS } else { OTHERS_BORROW };
+                    loans.push((place, cohesion * share, matches.all[anchor].held));
                 }
             }
             let held = members.iter().fold(0, |held, &place| held | matches.all[place].held);
-            let weights = matches.weights.iter().take(64).enumerate();
-            let coverage: f32 =
-                weights.filter(|(at, _)| held >> at & 1 == 1).map(|(_, weight)| weight).sum();
-            sittings.push((members, cohesion, own[anchor], coverage));
+
+            sittings.push((members, cohesion, own[anchor], matches.weight_of(held)));
+        }
+
+        // Each term is borrowed once, from the neighbour that lends most.
+        loans.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+        for loans in loans.chunk_by(|a, b| a.0 == b.0) {
+            let mut held = matches.all[loans[0].0].held;
+            for &(place, share, offered) in loans {
+                lifts[place] += share * matches.weight_of(offered & !held) / self.best_bm25;
+                held |= offered;
+            }
         }
 
         let widest = sittings.iter().map(|sitting| sitting.3).fold(f32::MIN_POSITIVE, f32::max);

@@ -69,6 +69,16 @@ impl Matches {
         (place != NOWHERE).then_some(place as usize)
     }
 
+    /// The weight of the terms whose bits are set.
+    pub fn weight_of(&self, held: u64) -> f32 {
+        let bits = (0..u64::BITS).map(|at| held >> at & 1 == 1);
+        self.weights
+            .iter()
+            .zip(bits)
+            .filter_map(|(weight, is_held)| is_held.then_some(weight))
+            .sum()
+    }
+
     /// Adds the holders of a term that stands for query term number `at`.
     fn add(&mut self, at: usize, mut holders: Holders, weight: f32, evidence: f32) {
         holders.scores.retain_mut(|(slot, score)| {

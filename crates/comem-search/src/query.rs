@@ -8,7 +8,7 @@ use crate::tokens::{Role, Token, fold, tokenize};
 pub const MAX_QUERY_BYTES: usize = 4096;
 
 const PART_WEIGHT: f32 = 0.7;
-const CHARACTER_WEIGHT: f32 = 0.5;
+const CHARACTER_WEIGHT: f32 = 0.8;
 const LIGHT_WEIGHT: f32 = 0.5;
 
 /// Two of a run's three characters are enough to list an entry; one of two is not.
@@ -24,10 +24,8 @@ pub enum QueryError {
         "the query is empty; give some words to look for, or use `list` to see the newest entries"
     )]
     Empty,
-    #[error(
-        "the query is {0} bytes long and the limit is {MAX_QUERY_BYTES}; give only its key words"
-    )]
-    TooLong(usize),
+    #[error("the query is over the limit of {MAX_QUERY_BYTES} bytes; give only its key words")]
+    TooLong,
 }
 
 #[derive(Clone, Debug)]
@@ -67,7 +65,7 @@ impl Query {
             return Err(QueryError::Empty);
         }
         if text.len() > MAX_QUERY_BYTES {
-            return Err(QueryError::TooLong(text.len()));
+            return Err(QueryError::TooLong);
         }
         let mut tokens = tokenize(text);
         if tokens.iter().any(|token| !token.common) {

@@ -149,7 +149,7 @@ pub(crate) fn search(
         words,
     };
     let mut ranking = Ranking { state, matches: &matches, scores };
-    let mut context = Context::new(&state.catalog, &matches);
+    let mut context = Context::new(&state.catalog, &matches, best);
     let mut anchors = ranking.best(ANCHORS);
     ranking.scores.context = context.lifts(&ranking.scores.own, &anchors);
 

@@ -300,5 +300,5 @@ fn a_model_finds_and_favours_words_of_like_meaning() {
 #[test]
 fn an_empty_or_enormous_query_is_refused() {
     assert_eq!(Query::parse(" \n").unwrap_err(), QueryError::Empty);
-    assert_eq!(Query::parse(&"x".repeat(5000)).unwrap_err(), QueryError::TooLong(5000));
+    assert_eq!(Query::parse(&"x".repeat(5000)).unwrap_err(), QueryError::TooLong);
 }

@@ -19,8 +19,8 @@ const JOINERS: [&[char]; 3] = [&['/', '\\', ':', '@'], &['.'], &['_', '-', '\'',
 /// The longest run of joiners inside an identifier, as in `://`.
 const MAX_JOINERS: usize = 3;
 
-/// Chinese particles and pronouns, and Japanese particles.
-const FUNCTION_CHARACTERS: &str = "的了是在和与吗呢吧啊我你他她它们这那のはがをに";
+/// Chinese particles, pronouns and question words, and Japanese particles.
+const FUNCTION_CHARACTERS: &str = "的了是在和与吗呢吧啊我你他她它们这那什么哪谁怎のはがをに";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {

@@ -11,6 +11,9 @@ use crate::output::{self, Line, Style, entry, note, say, words};
 
 pub use model::prepare_model;
 
+/// More than the node accepts and less than a URL holds, so that the node's refusal names the real limit.
+const MAX_SENT_BYTES: usize = 16 << 10;
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Find entries by their words, best first
@@ -35,7 +38,8 @@ pub enum Command {
 
 pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
     let Command::Search { query, more, explain, filters } = command;
-    let q = [vec![args::text(query)?], more].concat().join(" ");
+    let mut q = [vec![args::text(query)?], more].concat().join(" ");
+    q.truncate(q.floor_char_boundary(MAX_SENT_BYTES));
     let results = context
         .call(&build!(Search { q, explain, filters: filters.into_filters(context) }))
         .await?;
