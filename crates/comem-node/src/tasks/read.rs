@@ -1,0 +1,143 @@
+//! Showing, listing and waiting for tasks.
+
+use std::time::Duration;
+
+use comem_client::tasks::{GetTask, ListTasks, Task, TaskState};
+use comem_client::{ApiError, Filters, Kind, build, split_list};
+use comem_core::{AgentKey, Row};
+
+use super::course::{Voice, own};
+use super::{Course, find};
+use crate::{Node, Reader, fields, when};
+
+/// Longer messages tend to go unread by the agent that they are for.
+const BRIEF_CHARS: usize = 200;
+const MAX_WAIT_SECONDS: f64 = 600.0;
+
+pub fn present(reader: &Reader, row: &Row) -> Result<Task, ApiError> {
+    let course = Course::of(row);
+    let name = |key: AgentKey| reader.name_of(row.team, key);
+    let said = |field| course.assignee?.text(field).map(str::to_owned);
+    let overdue_reason = course.overdue();
+    Ok(build!(Task {
+        entry: reader.entry(row)?,
+        state: course.state,
+        sender: name(course.sender.key),
+        assignee: course.assignee.map(|assignee| name(assignee.key)),
+        lost_claims: course.lost_claims.iter().copied().map(name).collect(),
+        requirements: course.sender.text(own::REQUIREMENTS).map(str::to_owned),
+        deadline: course.deadline().map(when::timestamp),
+        overdue: overdue_reason.is_some(),
+        overdue_reason,
+        attempts: course.attempts(),
+        report_attempts: course.report_attempts(),
+        status: said(own::STATUS),
+        percent: course.assignee.and_then(Voice::percent),
+        eta: course.assignee.and_then(|assignee| assignee.time(own::ETA)).map(when::timestamp),
+        result: said(own::RESULT),
+        files: course.assignee.map(Voice::files).unwrap_or_default(),
+    }))
+}
+
+/// Advice for the writer of a message with these parts, if it is long.
+pub fn length_hint<'a>(parts: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let length: usize = parts.into_iter().map(|part| part.chars().count()).sum();
+    (length > BRIEF_CHARS).then(|| {
+        format!(
+            "the message was sent whole, but has {length} characters; aim for {BRIEF_CHARS}, and put details in a memory or a file"
+        )
+    })
+}
+
+pub async fn get(node: Node, request: GetTask) -> Result<Task, ApiError> {
+    let seconds = request.wait.unwrap_or_default();
+    if !(0.0..=MAX_WAIT_SECONDS).contains(&seconds) {
+        return Err(ApiError::invalid(format!(
+            "`wait` must be from 0 to {MAX_WAIT_SECONDS} seconds"
+        )));
+    }
+    let goal = request.until.as_deref().map_or(Ok(TaskState::Done), str::parse)?;
+    let read = |id: String| {
+        node.blocking(move |node| {
+            let reader = node.reader();
+            present(&reader, &find(&reader, &id, Kind::Task)?)
+        })
+    };
+    let mut changes = node.changes();
+    let deadline = tokio::time::Instant::now() + Duration::from_secs_f64(seconds);
+    let mut task = read(request.id).await?;
+    while !task.state.ends_wait_for(goal) && !task.entry.deleted && seconds > 0.0 {
+        tokio::select! {
+            biased;
+            () = node.stopped() => break,
+            () = tokio::time::sleep_until(deadline) => break,
+            _ = changes.changed() => {}
+        }
+        let before = task.overdue_reason.take();
+        task = read(task.entry.id).await?;
+        if task.overdue && task.overdue_reason != before {
+            break;
+        }
+    }
+    Ok(task)
+}
+
+/// The live rows of one kind in a team and topic, newest first.
+pub fn rows(
+    reader: &Reader,
+    kind: Kind,
+    team: Option<String>,
+    topic: Option<String>,
+) -> Result<Vec<Row>, ApiError> {
+    let filter = reader.filter(&build!(Filters { team, topic }))?;
+    reader.notable_where(|row| fields::kind(row) == kind && filter.matches(row))
+}
+
+/// A list's limit, of which none and 0 are all.
+pub fn most(limit: Option<usize>) -> usize {
+    limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX)
+}
+
+/// What a list's `state` can ask for.
+enum Wanted {
+    State(TaskState),
+    Overdue,
+    Unfinished,
+}
+
+impl Wanted {
+    fn parse(word: &str) -> Result<Self, ApiError> {
+        Ok(match word.to_lowercase().as_str() {
+            "overdue" => Self::Overdue,
+            "unfinished" => Self::Unfinished,
+            state => Self::State(state.parse()?),
+        })
+    }
+
+    fn fits(&self, course: &Course) -> bool {
+        match self {
+            Self::State(state) => course.state == *state,
+            Self::Overdue => course.overdue().is_some(),
+            Self::Unfinished => course.state.is_unfinished(),
+        }
+    }
+}
+
+pub fn list(node: &Node, request: ListTasks) -> Result<Vec<Task>, ApiError> {
+    let reader = node.reader();
+    let team = request.team.as_deref().map(|name| reader.find_team(name)).transpose()?;
+    let key = |who: &Option<String>| {
+        who.as_deref().map(|who| reader.who(team.map(|team| team.id), who)).transpose()
+    };
+    let (to, from) = (key(&request.to)?, key(&request.from)?);
+    let words = request.state.iter().flat_map(|words| split_list(words));
+    let wanted = words.map(|word| Wanted::parse(&word)).collect::<Result<Vec<_>, _>>()?;
+    let passes = |row: &&Row| {
+        let course = Course::of(row);
+        to.is_none_or(|to| course.is_assignee(to))
+            && from.is_none_or(|from| course.sender.key == from)
+            && (wanted.is_empty() || wanted.iter().any(|wanted| wanted.fits(&course)))
+    };
+    let rows = rows(&reader, Kind::Task, request.team, request.topic)?;
+    rows.iter().filter(passes).take(most(request.limit)).map(|row| present(&reader, row)).collect()
+}

@@ -1,0 +1,133 @@
+//! Retries this agent's unanswered messages, marks tasks overdue, and acknowledges statuses.
+//!
+//! Sync delivers a task once. A retry is a small change to that same entry, which wakes whoever
+//! watches it. Everything is worked out from rows, so a restart loses no timer.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use comem_client::{ApiError, Kind};
+use comem_core::{Cursor, EntryId, Row, Target, Time};
+
+use super::Course;
+use super::course::{Saying, own};
+use crate::errors::OrApiError;
+use crate::{Node, Place, Reader, fields, network, when};
+
+/// Lets a burst of writes be looked at once, and not after each commit.
+const SETTLE: Duration = Duration::from_millis(200);
+/// Past this many changes it is cheaper to look at all tasks than at each change.
+const MAX_FOLLOWED: usize = 512;
+/// A timer does not run while the machine sleeps, so the clock is read at least this often.
+const LONGEST_SLEEP: Duration = Duration::from_secs(30);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
+
+/// When each task next needs this node.
+#[derive(Default)]
+struct Agenda {
+    /// How far the feed has been read; `None` if all tasks must be looked at.
+    cursor: Option<Cursor>,
+    due: BTreeMap<EntryId, Time>,
+}
+
+pub async fn run(node: Node) {
+    let (mut changes, mut rosters) = (node.changes(), node.rosters_changed());
+    // An answer may be waiting on another node of this home.
+    network::caught_up(&node).await;
+    let mut agenda = Agenda::default();
+    loop {
+        agenda = match node.blocking(move |node| agenda.attend(node)).await {
+            Ok(agenda) => agenda,
+            Err(error) => {
+                tracing::warn!(code = ?error.code, "cannot follow up on tasks");
+                tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+                agenda = Agenda::default();
+                continue;
+            }
+        };
+        let next = agenda.due.values().min().map(|due| due.since(when::now()).min(LONGEST_SLEEP));
+        tokio::select! {
+            _ = changes.changed() => tokio::time::sleep(SETTLE).await,
+            () = tokio::time::sleep(next.unwrap_or_default()), if next.is_some() => {}
+        }
+        // New rights can let this agent write where it could not.
+        if rosters.has_changed().unwrap_or(false) {
+            rosters.mark_unchanged();
+            agenda.cursor = None;
+        }
+    }
+}
+
+impl Agenda {
+    fn attend(mut self, node: &Node) -> Result<Self, ApiError> {
+        self.catch_up(&node.reader())?;
+        let now = when::now();
+        let ready: Vec<EntryId> =
+            self.due.extract_if(.., |_, due| *due <= now).map(|(id, _)| id).collect();
+        for id in ready {
+            // The answer may have arrived since the agenda was read.
+            let next = node.write_blocking(move |writer| {
+                let reader = writer.reader();
+                let chore = reader.row(id).api()?.and_then(|row| next_chore(&reader, &row));
+                match chore {
+                    Some((due, saying)) if due <= writer.now => {
+                        writer.put(Target::Id(id), &saying.patch, true).map(|_| None)
+                    }
+                    later => Ok(later.map(|(due, _)| due)),
+                }
+            })?;
+            self.due.extend(next.map(|due| (id, due)));
+        }
+        Ok(self)
+    }
+
+    fn catch_up(&mut self, reader: &Reader) -> Result<(), ApiError> {
+        let changed =
+            self.cursor.map(|cursor| reader.feed(cursor, MAX_FOLLOWED)).transpose().api()?;
+        let mut rows = Vec::new();
+        match changed.filter(|changed| changed.len() < MAX_FOLLOWED) {
+            Some(changed) => {
+                for (_, id) in changed {
+                    self.due.remove(&id);
+                    rows.extend(reader.row(id).api()?);
+                }
+            }
+            None => {
+                self.due.clear();
+                rows = reader.notable_where(|row| next_chore(reader, row).is_some())?;
+            }
+        }
+        self.due.extend(rows.iter().filter_map(|row| Some((row.id, next_chore(reader, row)?.0))));
+        self.cursor = Some(reader.cursor());
+        Ok(())
+    }
+}
+
+/// The next thing that this node must write about an entry, and when.
+fn next_chore(reader: &Reader, row: &Row) -> Option<(Time, Saying)> {
+    let is_task = fields::kind(row) == Kind::Task && fields::is_live(row, reader.now);
+    if !is_task || !reader.may_write(&Place::of(row)) {
+        return None;
+    }
+    let (course, me) = (Course::of(row), reader.me());
+    let mut chores = Vec::new();
+    if course.sender.key == me {
+        let receipt = |status| (reader.now, Saying::by(me).set(own::SEEN, status));
+        chores.extend(course.unseen_status().map(receipt));
+        let is_running = course.state.is_unfinished() && course.sender.get(own::LATE).is_none();
+        let deadline = course.deadline().filter(|_| is_running);
+        chores.extend(deadline.map(|deadline| (deadline, Saying::by(me).set(own::LATE, true))));
+    }
+    if let Some(pending) = course.pending().filter(|it| it.from.key == me && !it.is_given_up()) {
+        let saying = if pending.retried() < pending.retries {
+            let retry = Saying::by(me).set(own::CHASING, pending.sent);
+            retry
+                .set(own::RETRIED, i64::from(pending.retried() + 1))
+                .set(own::RETRIED_AT, reader.now)
+        } else {
+            Saying::by(me).set(own::GAVE_UP, pending.sent)
+        };
+        chores.push((pending.due(), saying));
+    }
+    chores.into_iter().min_by_key(|(due, _)| *due)
+}

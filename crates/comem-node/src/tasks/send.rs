@@ -1,0 +1,99 @@
+//! Sending a task.
+
+use std::time::Duration;
+
+use comem_client::tasks::{SendTask, Task};
+use comem_client::{ApiError, ErrorCode, Kind};
+use comem_core::{AgentKey, Time, field};
+
+use super::course::{MAX_RETRIES, MIN_ACK_TIMEOUT, Saying, own};
+use super::{Course, filled, read};
+use crate::errors::quoted;
+use crate::{Node, Place, Reader, Writer, fields, when};
+
+pub async fn send(node: Node, request: SendTask) -> Result<Task, ApiError> {
+    filled(&request.content, "the task")?;
+    if request.retries.is_some_and(|retries| retries > MAX_RETRIES) {
+        return Err(ApiError::invalid(format!(
+            "a task may have {MAX_RETRIES} retries; give fewer"
+        )));
+    }
+    node.write(move |writer| write(writer, &request)).await
+}
+
+fn write(writer: &mut Writer, request: &SendTask) -> Result<Task, ApiError> {
+    let reader = writer.reader();
+    let place = reader.target(request.team.as_deref(), request.topic.as_deref())?;
+    reader.check_writable(&place)?;
+    let to = request.to.as_deref().map(|who| assignee(&reader, &place, who)).transpose()?;
+    let target = match request.key.as_deref().filter(|key| !key.is_empty()) {
+        Some(key) => place.keyed(key),
+        None => place.fresh()?,
+    };
+    if let (_, Some(old)) = reader.locate(&target)? {
+        let course = Course::of(&old);
+        let is_repeat = fields::kind(&old) == Kind::Task
+            && !old.is_deleted()
+            && (old.creator, old.content()) == (reader.me(), request.content.as_str())
+            && course.sender.text(own::TO) == to.map(|key| key.to_string()).as_deref();
+        let taken =
+            format!("the key names another entry, {:.8}; choose a new key", old.id.to_string());
+        return if is_repeat {
+            read::present(&reader, &old)
+        } else {
+            Err(ApiError::conflict(taken))
+        };
+    }
+    let deadline = request.deadline.as_deref().map(|text| when::future(text, reader.now));
+    let timeout = request.ack_timeout.as_deref().map(|text| ack_timeout(text, reader.now));
+    let requirements = request.requirements.as_deref().filter(|text| !text.trim().is_empty());
+    let saying = Saying::by(reader.me())
+        .set(own::SENT, reader.now)
+        .maybe(own::TO, to.map(|key| key.to_string()))
+        .maybe(own::REQUIREMENTS, requirements)
+        .maybe(own::DEADLINE, deadline.transpose().map_err(|error| error.at("the deadline"))?)
+        .maybe(own::ACK_TIMEOUT, timeout.transpose()?.map(|it| Time::from_micros(0).after(it)))
+        .maybe(own::RETRIES, request.retries.map(i64::from));
+    let patch = saying.patch.set(field::KIND, Kind::Task.as_str());
+    let patch = patch.set(field::CONTENT, request.content.as_str());
+    let row = writer.put(target, &patch, request.allow_secret)?.row;
+    let mut task = read::present(&writer.reader(), &row)?;
+    task.hint = read::length_hint([request.content.as_str(), requirements.unwrap_or_default()]);
+    Ok(task)
+}
+
+/// The member that `who` names, who must be able to answer.
+fn assignee(reader: &Reader, place: &Place, who: &str) -> Result<AgentKey, ApiError> {
+    let (team, topic) = (reader.team_name(place.team), reader.place_name(place));
+    let key = reader.who(Some(place.team), who).map_err(|error| {
+        let is_there = |other: &&comem_core::Team| reader.who(Some(other.id), who).is_ok();
+        match reader.teams().find(is_there) {
+            Some(other) if error.code == ErrorCode::NotFound => ApiError::not_found(format!(
+                "{} is not in the team {team}; send it to the topic {}/{}",
+                quoted(who),
+                other.name,
+                place.topic
+            )),
+            _ => error,
+        }
+    })?;
+    if reader.team(place.team).is_some_and(|team| team.roster.may_write(key, &place.topic)) {
+        return Ok(key);
+    }
+    Err(ApiError::forbidden(format!(
+        "{} may not write to {topic}, and so could not answer; choose a topic that `comem member list` shows for it",
+        reader.name_of(place.team, key)
+    )))
+}
+
+fn ack_timeout(text: &str, now: Time) -> Result<Duration, ApiError> {
+    let is_bare = text.trim().parse::<u32>().is_ok();
+    let span = if is_bare { format!("{}s", text.trim()) } else { text.to_owned() };
+    let end = when::span(&span).and_then(|_| when::future(&span, now).ok());
+    end.map(|end| end.since(now)).filter(|timeout| *timeout >= MIN_ACK_TIMEOUT).ok_or_else(|| {
+        ApiError::invalid(format!(
+            "{} cannot be a timeout; give a duration of at least 100ms, such as 30s or 5m",
+            quoted(text)
+        ))
+    })
+}
