@@ -1,0 +1,136 @@
+//! An entry as one line for a model: who wrote it and where, then its text in quotes.
+
+use std::time::Duration;
+
+use comem_client::Kind;
+use comem_client::agents::quote;
+use comem_client::tasks::TaskState;
+use comem_core::{AgentKey, EntryId, Row, Time, field};
+use jiff::tz::TimeZone;
+
+use crate::tasks::{Course, Poll};
+use crate::{Place, Reader, fields, when};
+
+/// How long a task's failure, or a decision's result, stays news.
+const NEWS: Duration = Duration::from_secs(3 * 24 * 60 * 60);
+const KEY_CHARS: usize = 60;
+
+pub struct Item {
+    pub id: EntryId,
+    /// All that comes before the text. Whatever a peer chose in it is quoted.
+    pub head: String,
+    pub text: String,
+}
+
+/// The order of the tasks and decisions.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Urgency {
+    NeedsMe,
+    Offered,
+    Waiting,
+}
+
+pub fn memory(reader: &Reader, row: &Row) -> Item {
+    let mut facts = format!("by {}, {}", name(reader, row, row.author), date(row.updated));
+    if let Some(key) = row.text(field::KEY) {
+        facts += &format!(", key {}", quote::name(quote::prefix(key, KEY_CHARS)));
+    }
+    if !row.conflicts.is_empty() {
+        facts += ", disputed";
+    }
+    item(reader, row, &facts)
+}
+
+/// A task or decision, if it concerns this agent now.
+pub fn work(reader: &Reader, row: &Row) -> Option<(Urgency, Item)> {
+    let (urgency, mut facts) = match fields::kind(row) {
+        Kind::Task => task(reader, row)?,
+        Kind::Decision => decision(reader, row)?,
+        _ => return None,
+    };
+    if row.author != row.creator {
+        facts += &format!(", text edited by {}", name(reader, row, row.author));
+    }
+    Some((urgency, item(reader, row, &facts)))
+}
+
+fn task(reader: &Reader, row: &Row) -> Option<(Urgency, String)> {
+    let (course, me) = (Course::of(row), reader.me());
+    let (state, is_mine) = (course.state, course.sender.key == me);
+    let from = name(reader, row, course.sender.key);
+    let to = course.assignee.map(|assignee| name(reader, row, assignee.key));
+    let to = to.unwrap_or_else(|| "anyone".to_owned());
+    let overdue = course.overdue();
+    let (urgency, mut facts) = match state {
+        TaskState::Sent if course.is_assignee(me) => {
+            (Urgency::NeedsMe, format!("task for you from {from}, awaits your ack"))
+        }
+        _ if course.is_assignee(me) && state.is_unfinished() => {
+            (Urgency::NeedsMe, format!("task for you from {from}, {state}"))
+        }
+        TaskState::Done if is_mine => {
+            (Urgency::NeedsMe, format!("your task, done by {to}; read the result and confirm it"))
+        }
+        TaskState::Failed if is_mine && is_news(reader, row) => {
+            (Urgency::NeedsMe, format!("your task, failed by {to}"))
+        }
+        _ if course.lost_claims.contains(&me) && state.is_unfinished() => {
+            (Urgency::NeedsMe, format!("task from {from}; your claim lost to {to}"))
+        }
+        _ if is_mine && state.is_unfinished() => (
+            if overdue.is_some() { Urgency::NeedsMe } else { Urgency::Waiting },
+            format!("your task for {to}, {state}"),
+        ),
+        TaskState::Open if reader.may_write(&Place::of(row)) => {
+            (Urgency::Offered, format!("open task from {from}, yours to claim"))
+        }
+        _ => return None,
+    };
+    if let Some(deadline) = course.deadline().filter(|_| state.is_unfinished()) {
+        facts += &format!(", due {}", local(deadline).strftime("%Y-%m-%d %H:%M"));
+    }
+    if let Some(reason) = overdue {
+        facts += &format!(", overdue ({reason})");
+    }
+    Some((urgency, facts))
+}
+
+fn decision(reader: &Reader, row: &Row) -> Option<(Urgency, String)> {
+    let (poll, from) = (Poll::of(row), name(reader, row, row.creator));
+    let lead = poll.winner().map(|option| quote::string(quote::prefix(&option, KEY_CHARS)));
+    let lead = lead.unwrap_or_else(|| "none".to_owned());
+    if poll.is_closed {
+        let facts = format!("decision by {from}, closed, winner {lead}");
+        is_news(reader, row).then_some((Urgency::Waiting, facts))
+    } else if !poll.has_voted(reader.me()) && reader.may_write(&Place::of(row)) {
+        Some((Urgency::Offered, format!("decision by {from}, awaits your vote")))
+    } else {
+        let facts = format!("your decision, open, leading {lead}");
+        (row.creator == reader.me()).then_some((Urgency::Waiting, facts))
+    }
+}
+
+fn item(reader: &Reader, row: &Row, facts: &str) -> Item {
+    let place = quote::name(&reader.place_name(&Place::of(row)));
+    let text = match row.text(fields::name::TITLE).filter(|title| !row.content().contains(title)) {
+        Some(title) => format!("{title}: {}", row.content()),
+        None => row.content().to_owned(),
+    };
+    Item { id: row.id, head: format!("- {:.8} {place} {facts}: ", row.id.to_string()), text }
+}
+
+fn is_news(reader: &Reader, row: &Row) -> bool {
+    reader.now.since(row.updated) < NEWS
+}
+
+fn name(reader: &Reader, row: &Row, key: AgentKey) -> String {
+    quote::name(&reader.name_of(row.team, key))
+}
+
+fn local(time: Time) -> jiff::civil::DateTime {
+    TimeZone::system().to_datetime(when::timestamp(time))
+}
+
+fn date(time: Time) -> jiff::civil::Date {
+    local(time).date()
+}

@@ -1,0 +1,176 @@
+//! `mcp`: the memory as tools for a model, over stdin and stdout.
+
+mod arguments;
+mod catalog;
+mod memory;
+mod reply;
+mod teamwork;
+
+use std::pin::Pin;
+use std::task::Poll;
+use std::time::Duration;
+
+use comem_client::{ApiError, Operation, VERSION};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::{Map, Value};
+use tokio::io::{AsyncRead, AsyncReadExt, ReadBuf};
+use tokio::sync::watch;
+use tracing_subscriber::EnvFilter;
+
+use self::arguments::Arguments;
+use self::catalog::{Name, TOOLS};
+use super::guidance;
+use crate::context::Context;
+
+/// How often to look whether the client is still there.
+const PARENT_POLL: Duration = Duration::from_millis(500);
+/// Clients give up on a call after a minute.
+const MAX_WAIT_SECONDS: f64 = 50.0;
+
+pub async fn serve(context: &Context) -> anyhow::Result<()> {
+    log_to_stderr();
+    let instructions = guidance::instructions(&context.agent()?);
+    let (ended, input_ended) = watch::channel(false);
+    let server = Server { context: context.clone(), instructions, input_ended };
+    // The node starts while the client shakes hands. A failure is reported by the first call.
+    let early = context.clone();
+    tokio::spawn(async move { early.client().await.is_ok() });
+
+    let (input, output) = rmcp::transport::io::stdio_pipes();
+    let session = async {
+        match server.serve((input.chain(EndOfInput(ended)), output)).await {
+            Ok(running) => Ok(running.waiting().await.map(drop)?),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(anyhow::Error::new(error).context("the MCP handshake failed")),
+        }
+    };
+    tokio::select! {
+        biased;
+        () = orphaned() => Ok(()),
+        outcome = session => outcome,
+    }
+}
+
+fn log_to_stderr() {
+    if let Ok(filter) = std::env::var("COMEM_LOG").or_else(|_| std::env::var("RUST_LOG")) {
+        let logger = tracing_subscriber::fmt().with_env_filter(EnvFilter::new(filter));
+        // This fails only if there already is a subscriber.
+        let _ = logger.with_writer(std::io::stderr).with_ansi(false).try_init();
+    }
+}
+
+/// Ends once the client has gone. Stdin alone does not tell: another process may hold its other end.
+async fn orphaned() {
+    let parent = rustix::process::getppid();
+    while rustix::process::getppid() == parent {
+        tokio::time::sleep(PARENT_POLL).await;
+    }
+}
+
+/// Follows stdin, and tells when that has been read to its end.
+struct EndOfInput(watch::Sender<bool>);
+
+impl AsyncRead for EndOfInput {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        _: &mut std::task::Context<'_>,
+        _: &mut ReadBuf<'_>,
+    ) -> Poll<std::io::Result<()>> {
+        self.0.send_replace(true);
+        Poll::Ready(Ok(()))
+    }
+}
+
+struct Server {
+    context: Context,
+    instructions: String,
+    input_ended: watch::Receiver<bool>,
+}
+
+impl Server {
+    async fn run(&self, name: Name, given: Map<String, Value>) -> Result<String, ApiError> {
+        let arguments = &Arguments::read(name.tool(), given)?;
+        let answer = match name {
+            Name::Context => return memory::context(self, arguments).await,
+            Name::Remember => memory::remember(self, arguments).await,
+            Name::Search => memory::search(self, arguments).await,
+            Name::Read => memory::read(self, arguments).await,
+            Name::Update => memory::update(self, arguments).await,
+            Name::Forget => memory::forget(self, arguments).await,
+            Name::Reflect => memory::reflect(self, arguments).await,
+            Name::Changes => teamwork::changes(self, arguments).await,
+            Name::Task => teamwork::task(self, arguments).await,
+            Name::Decide => teamwork::decide(self, arguments).await,
+        };
+        Ok(reply::finish(answer?, arguments.ignored()))
+    }
+
+    async fn call<Op: Operation>(&self, operation: &Op) -> Result<Op::Output, ApiError> {
+        self.context.call(operation).await
+    }
+
+    /// A call that may wait long, and that is given up once the client has closed its end.
+    async fn wait<Op: Operation>(&self, operation: &Op) -> Result<Op::Output, ApiError> {
+        let mut input_ended = self.input_ended.clone();
+        let abandoned = async {
+            let _ = input_ended.wait_for(|ended| *ended).await;
+            // A script that pipes its requests in still wants the answers that are ready.
+            tokio::time::sleep(PARENT_POLL).await;
+        };
+        tokio::select! {
+            answer = self.call(operation) => answer,
+            () = abandoned => Err(ApiError::unavailable("the client has closed the session")),
+        }
+    }
+
+    fn team(&self) -> Option<String> {
+        self.context.team.clone()
+    }
+
+    /// The topic that a write with these arguments goes to.
+    fn topic(&self, arguments: &Arguments) -> Result<Option<String>, ApiError> {
+        self.context.topic(arguments.text("topic"))
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("comem", VERSION))
+            .with_instructions(&self.instructions)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(TOOLS.map(|name| name.tool().describe()).to_vec()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        call: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let Some(name) = TOOLS.into_iter().find(|name| name.tool().name == request.name) else {
+            let known = TOOLS.map(|name| name.tool().name).join(", ");
+            let message = format!("there is no such tool; use one of {known}");
+            return Err(ErrorData::invalid_params(message, None));
+        };
+        let outcome = tokio::select! {
+            outcome = self.run(name, request.arguments.unwrap_or_default()) => outcome,
+            () = call.ct.cancelled() => Err(ApiError::failed("the call was cancelled")),
+        };
+        let result = match outcome {
+            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(reply::failure(&error))]),
+        };
+        Ok(result.into())
+    }
+}
