@@ -56,4 +56,9 @@ async fn one_client_calls_streams_and_outlives_a_restart() {
         changes.events.iter().map(|event| event.event).collect::<Vec<_>>(),
         [EventKind::Deleted]
     );
+
+    // The runtime is blocked all through this restart, so it cannot have seen its connections close.
+    li.kill();
+    li.ok("up");
+    assert_eq!(client.call(&AddEntry::new("again")).await.unwrap().entry.content, "again");
 }

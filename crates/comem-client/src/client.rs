@@ -1,5 +1,7 @@
 //! HTTP over the node's Unix socket.
 
+use std::io::{ErrorKind, Read};
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -20,7 +22,19 @@ const MAX_BODY_BYTES: usize = 16 << 20;
 /// HTTP libraries refuse a longer path and query.
 const MAX_TARGET_BYTES: usize = 60_000;
 
-type Connection = SendRequest<Full<Bytes>>;
+#[derive(Debug)]
+struct Connection {
+    sender: SendRequest<Full<Bytes>>,
+    /// A second handle to the socket.
+    probe: std::os::unix::net::UnixStream,
+}
+
+impl Connection {
+    /// Asks the socket itself, since a runtime that has been busy may not have seen yet that the node has gone.
+    fn is_open(&self) -> bool {
+        (&self.probe).read(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+    }
+}
 
 /// A client of one node. Clones share their open connections, and calls may run at once. It needs a tokio runtime.
 #[derive(Clone, Debug)]
@@ -87,13 +101,14 @@ impl Client {
             let reused = self.idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
             let fresh = reused.is_none();
             let mut connection = match reused {
-                Some(connection) => connection,
+                Some(connection) if connection.is_open() => connection,
+                Some(_) => continue,
                 None => self.connect().await?,
             };
-            if connection.ready().await.is_err() && !fresh {
+            if connection.sender.ready().await.is_err() && !fresh {
                 continue;
             }
-            match connection.try_send_request(request).await {
+            match connection.sender.try_send_request(request).await {
                 Ok(response) if response.status().is_success() => {
                     return Ok((connection, response));
                 }
@@ -119,11 +134,13 @@ impl Client {
                 "another user listens on {socket}; use a home of your own"
             )));
         }
+        let probe =
+            stream.as_fd().try_clone_to_owned().map_err(|error| self.unreachable(error))?.into();
         let (sender, connection) = http1::handshake(TokioIo::new(stream))
             .await
             .map_err(|error| self.unreachable(error))?;
         tokio::spawn(connection);
-        Ok(sender)
+        Ok(Connection { sender, probe })
     }
 
     fn is_in_home_of(&self, user: u32) -> bool {

@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 
-use comem_client::{AgentDir, ApiError};
+use comem_client::AgentDir;
 use tracing_appender::rolling::{RollingFileAppender, Rotation};
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
@@ -14,22 +14,21 @@ const DEFAULT_FILTER: &str = "error,comem=info";
 const SILENCED: &str =
     "automerge=off,hexane=off,tantivy=off,sled=off,tungstenite=off,tokio_tungstenite=off,axum=off";
 
-pub(crate) fn start(dir: &AgentDir, filter: Option<&str>) -> Result<(), ApiError> {
-    let folder = dir.log_dir();
-    crate::private_files::create_dir(&folder)?;
+/// A node that cannot write its log, as on a full disk, still runs.
+pub(crate) fn start(dir: &AgentDir, filter: Option<&str>) {
     let file = RollingFileAppender::builder()
         .rotation(Rotation::DAILY)
         .filename_prefix("node")
         .filename_suffix("log")
         .max_log_files(DAYS_KEPT)
-        .build(&folder)
-        .map_err(|error| ApiError::io("write a log in", &folder, error))?;
+        .build(dir.log_dir())
+        .map(|file| fmt::layer().with_ansi(false).with_writer(file).log_internal_errors(false));
     let terminal =
         std::io::stderr().is_terminal().then(|| fmt::layer().with_writer(std::io::stderr));
     // This fails only if the program has a subscriber of its own, which then gets the node's events.
     let _ = tracing_subscriber::registry()
         .with(EnvFilter::new(format!("{},{SILENCED}", filter.unwrap_or(DEFAULT_FILTER))))
-        .with(fmt::layer().with_ansi(false).with_writer(file).log_internal_errors(false))
+        .with(file.ok())
         .with(terminal)
         .try_init();
 
@@ -38,5 +37,4 @@ pub(crate) fn start(dir: &AgentDir, filter: Option<&str>) -> Result<(), ApiError
         Some(place) => tracing::error!(%place, "panicked"),
         None => tracing::error!("panicked"),
     }));
-    Ok(())
 }

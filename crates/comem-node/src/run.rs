@@ -26,7 +26,7 @@ pub fn run(dir: AgentDir) -> Result<(), ApiError> {
     // The store's own lock is freed by threads that cannot be waited for, so this one must outlast them all.
     let lock: &'static File = Box::leak(Box::new(home::lock(&dir)?));
     config::list(&dir)?;
-    logging::start(&dir, config::value(&dir, "log")?.as_deref())?;
+    logging::start(&dir, config::value(&dir, "log")?.as_deref());
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(
             std::thread::available_parallelism()

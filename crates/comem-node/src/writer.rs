@@ -145,3 +145,118 @@ impl WriterThread {
         outcome
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+    use std::sync::{Arc, mpsc};
+
+    use comem_client::Home;
+    use comem_core::{Batch, Disk, DiskError, MemoryDisk, Order, Patch, TeamKind, Visit};
+
+    use super::*;
+    use crate::{Filter, PRIVATE, home};
+
+    #[derive(Default)]
+    struct FlakyDisk {
+        memory: MemoryDisk,
+        is_full: AtomicBool,
+        commits: AtomicUsize,
+    }
+
+    impl Disk for FlakyDisk {
+        fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, DiskError> {
+            self.memory.get(key)
+        }
+
+        fn scan(
+            &self,
+            start: &[u8],
+            end: &[u8],
+            order: Order,
+            visit: &mut Visit<'_>,
+        ) -> Result<(), DiskError> {
+            self.memory.scan(start, end, order, visit)
+        }
+
+        fn commit(&self, batch: Batch) -> Result<(), DiskError> {
+            if self.is_full.load(Ordering::Relaxed) {
+                return Err(DiskError::Io("the disk is full".into()));
+            }
+            self.commits.fetch_add(1, Ordering::Relaxed);
+            self.memory.commit(batch)
+        }
+    }
+
+    /// A writer that the test steps by hand.
+    fn writer(folder: &tempfile::TempDir, disk: &Arc<FlakyDisk>) -> (Node, WriterThread) {
+        let dir = home::create_home(&Home::new(folder.path()), Some("li")).unwrap();
+        let mut replica = Replica::open(disk.clone(), home::identity(&dir).unwrap(), None).unwrap();
+        replica.create_team(when::now(), PRIVATE, TeamKind::Private, "li", [0; 16]).unwrap();
+        replica.commit().unwrap();
+        let (lock, (jobs, queue)) =
+            (Box::leak(Box::new(home::lock(&dir).unwrap())), mpsc::channel());
+        let node = Node::new(dir, lock, &replica, jobs).unwrap();
+        (node.clone(), WriterThread { node, replica, syncer: Syncer::new(), queue })
+    }
+
+    fn drain(thread: &mut WriterThread) {
+        while let Ok(message) = thread.queue.try_recv() {
+            assert!(thread.run_group(Some(message)));
+        }
+    }
+
+    fn add(writer: &mut Writer<'_>, content: &str) -> Result<(), ApiError> {
+        let target = writer.reader().target(None, Some(PRIVATE))?.fresh()?;
+        writer.put(target, &Patch::new().set("content", content), false).map(drop)
+    }
+
+    fn contents(node: &Node) -> Vec<String> {
+        let rows = node.reader().newest(&Filter::default(), usize::MAX).unwrap();
+        rows.iter().map(|row| row.content().to_owned()).collect()
+    }
+
+    #[tokio::test]
+    async fn a_job_that_panics_writes_nothing_and_the_next_one_works() {
+        let (folder, disk) = (tempfile::tempdir().unwrap(), Arc::default());
+        let (node, mut thread) = writer(&folder, &disk);
+        let broken = node.write(|writer| add(writer, "half").map(|()| panic!("on purpose")));
+        let sound = node.write(|writer| add(writer, "whole"));
+        drain(&mut thread);
+        assert_eq!((broken.await, sound.await), (Err::<(), _>(bug()), Ok(())));
+        assert_eq!(contents(&node), ["whole"]);
+    }
+
+    #[tokio::test]
+    async fn a_failed_commit_is_never_acknowledged_and_writes_work_again_afterwards() {
+        let (folder, disk) = (tempfile::tempdir().unwrap(), Arc::<FlakyDisk>::default());
+        let (node, mut thread) = writer(&folder, &disk);
+        let changes = node.changes();
+        disk.is_full.store(true, Ordering::Relaxed);
+        let refused = node.write(|writer| add(writer, "refused"));
+        drain(&mut thread);
+        assert_eq!(refused.await, Err(ApiError::failed("the disk is full")));
+        assert!(!changes.has_changed().unwrap());
+
+        disk.is_full.store(false, Ordering::Relaxed);
+        let kept = node.write(|writer| add(writer, "kept"));
+        drain(&mut thread);
+        assert_eq!((kept.await, contents(&node)), (Ok(()), vec!["kept".to_owned()]));
+        assert!(changes.has_changed().unwrap());
+    }
+
+    #[tokio::test]
+    async fn waiting_jobs_share_commits() {
+        const JOBS: usize = 200;
+        let (folder, disk) = (tempfile::tempdir().unwrap(), Arc::<FlakyDisk>::default());
+        let (node, mut thread) = writer(&folder, &disk);
+        for job in 0..JOBS {
+            node.submit(move |writer| {
+                writer.replica.set_local("test", &job.to_be_bytes(), Some(Vec::new()))
+            });
+        }
+        drain(&mut thread);
+        assert!(disk.commits.load(Ordering::Relaxed) < JOBS / 2);
+        assert!(node.view().local("test", &(JOBS - 1).to_be_bytes()).unwrap().is_some());
+    }
+}
