@@ -138,7 +138,8 @@ pub fn similar(node: &Node, reader: &Reader, row: &Row) -> Vec<Similar> {
                 reader.row(EntryId(alike.id.0)).api()?.filter(|row| !row.is_deleted())
             {
                 let content = excerpt(row.content(), SIMILAR_CONTENT_CHARS);
-                entries.push(build!(Similar { author: reader.name_of(row.team, row.author),
+                entries.push(build!(Similar {
+                    author: reader.name_of(row.team, row.author),
                     id: row.id.to_string(),
                     content,
                     score: rounded(alike.score)
