@@ -131,6 +131,20 @@ fn following_takes_in_new_lines_and_new_files() {
 }
 
 #[test]
+fn while_following_a_reworded_line_replaces_its_memory() {
+    let li = Home::new("li");
+    li.write("a.md", "- Staging is on port 8080\n- trimmed later\n");
+    let mut following = li.spawn("import a.md --follow --json");
+    let rounds = following.lines();
+    rounds.json();
+    for port in [9090, 8080] {
+        li.write("a.md", format!("- Staging is on port {port}\n"));
+        assert_eq!(counts(&rounds.json()), [0, 1, 0, 0]);
+        assert_eq!(li.contents(), [&format!("Staging is on port {port}"), "trimmed later"]);
+    }
+}
+
+#[test]
 fn an_import_of_many_batches_is_whole() {
     let li = Home::new("li");
     let lines: Vec<_> =

@@ -126,6 +126,10 @@ impl Dates {
         self.zone.to_timestamp(time).ok()
     }
 
+    pub fn day_of(&self, time: Timestamp) -> Date {
+        self.zone.to_datetime(time).date()
+    }
+
     fn leading_date<'t>(&self, text: &'t str) -> Result<Option<(Date, &'t str)>, String> {
         let (found, month, day);
         if let Some(parts) = YEAR_LAST.captures(text) {

@@ -15,6 +15,7 @@ mod json;
 mod loose;
 mod markdown;
 mod reading;
+mod revisions;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -26,6 +27,7 @@ pub use folder::Fingerprint;
 pub use format::Format;
 pub use import::{Error, Event, Import, Options};
 pub use markdown::front_matter;
+pub use revisions::Revisions;
 pub use tools::{memory_v1, openclaw};
 
 /// Compiles a pattern that is written in this crate's source.

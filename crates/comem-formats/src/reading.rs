@@ -8,6 +8,7 @@ use comem_client::files::{Audience, Draft, Skipped};
 use data_encoding::HEXLOWER;
 use encoding_rs::Encoding;
 use sha2::{Digest, Sha256};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::dates::Dates;
 use crate::text::TextFile;
@@ -150,7 +151,10 @@ impl<'a> Reading<'a> {
 
 /// Gives a draft the key that follows from its text and from whatever tells equal texts apart.
 pub(crate) fn key_by_content(draft: &mut Draft, context: &[&str]) {
-    let mut hash = Sha256::new_with_prefix(draft.content.trim());
+    // Editors and file systems change these unasked, which must not make a second entry.
+    let lines: Vec<&str> = draft.content.trim().lines().map(str::trim_end).collect();
+    let text = lines.join("\n").replace('\u{a0}', " ");
+    let mut hash = Sha256::new_with_prefix(if text.is_ascii() { text } else { text.nfc().collect() });
     for part in context.iter().filter(|part| !part.is_empty()) {
         hash.update([0]);
         hash.update(part);

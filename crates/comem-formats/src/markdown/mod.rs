@@ -29,6 +29,8 @@ static GENERATED: LazyLock<Regex> = LazyLock::new(|| {
         r"(?s)<!-- *openclaw:dreaming:[a-z]+:start *-->.*?<!-- *openclaw:dreaming:[a-z]+:end *-->",
     )
 });
+/// Text that is pasted from a web page has a no-break space after its marks, where Markdown wants a plain one.
+static PASTED_MARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^([ \t]*(?:#{1,6}|[-*+]|[0-9]+[.)]))\x{a0}"));
 static CLOCK_IN_HEADING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(?:[0-9-]{10}[ T])?\[?([0-9]{1,2}):([0-9]{2})(?: ?([AaPp])[Mm])?"));
 
@@ -89,6 +91,7 @@ impl<'a> Note<'a> {
     }
 
     fn new(source: &'a Source, text: String) -> Self {
+        let text = PASTED_MARK.replace_all(&text, "$1 ").into_owned();
         let mut template = Draft::default();
         template.address.audience = source.audience;
         Self {

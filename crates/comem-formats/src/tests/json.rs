@@ -119,3 +119,11 @@ fn only_a_last_tombstone_deletes_a_kb_memory() {
     assert_eq!(read.contents(), ["b2"]);
     read.assert_skipped(&[("memories.jsonl:2", "deleted")]);
 }
+
+#[test]
+fn mem0s_last_day_may_have_any_spelling() {
+    for day in ["2096-05-31", "31.05.2096", "May 31, 2096"] {
+        let read = read("a.json", json!([{"memory": "a", "expiration_date": day}]).to_string());
+        assert_eq!(read.drafts[0].fields.expires.as_deref(), Some("2096-06-01T00:00:00Z"));
+    }
+}

@@ -100,3 +100,11 @@ fn what_is_not_text_is_named_as_such() {
     read("a.md", (0..=255).collect::<Vec<u8>>()).assert_skipped(&[("a.md", "not a text file")]);
     read("a.csv", "a,b\n1,2\n").assert_skipped(&[("a.csv", "--format")]);
 }
+
+#[test]
+fn invisible_differences_make_no_second_entry() {
+    let clean = read("a.md", "## Caf\u{e9}\n- one two\n  - three\n");
+    for text in ["## Cafe\u{301} \n- one two  \n  - three \n", "##\u{a0}Caf\u{e9}\n-\u{a0}one\u{a0}two\n  - three"] {
+        assert_eq!(read("a.md", text).keys(), clean.keys(), "{text:?}");
+    }
+}

@@ -5,7 +5,7 @@ use std::io;
 use jiff::tz::TimeZone;
 
 use super::jsonl;
-use crate::dates::{Dates, day_in};
+use crate::dates::Dates;
 use crate::json::JsonFile;
 use crate::loose::Loose;
 use crate::reading::{Item, Reading, Source};
@@ -29,9 +29,8 @@ fn item(mut record: Loose, dates: &Dates) -> Result<Item, String> {
     let categories = record.list(&["categories"]).unwrap_or_default();
     let author = ["actorid", "agentid", "userid"].iter().find_map(|name| record.peek(name));
     // mem0 keeps a memory through the last day, in UTC.
-    let last_day = record.peek("expirationdate").and_then(|text| day_in(&text));
-    let expires =
-        last_day.and_then(|day| TimeZone::UTC.to_timestamp(day.tomorrow().ok()?.into()).ok());
+    let last_day = record.time(&["expirationdate"], dates)?.map(|time| dates.day_of(time));
+    let expires = last_day.and_then(|day| TimeZone::UTC.to_timestamp(day.tomorrow().ok()?.into()).ok());
 
     let mut item = jsonl::item(record, "memory", dates)?;
     let draft = &mut item.draft;

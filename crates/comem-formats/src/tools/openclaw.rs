@@ -39,8 +39,7 @@ pub fn day(path: &Path, day: Date) -> Result<Vec<DayNote>, Error> {
     if path.is_dir() {
         files.retain(|file| file.is_file());
     }
-    let zone = TimeZone::system();
-    let dates = Dates::new(zone.clone(), None);
+    let dates = Dates::new(TimeZone::system(), None);
     let mut discard = |_| ControlFlow::Continue(());
     let mut reading = Reading::new(&dates, None, &mut discard);
     let mut notes = Vec::new();
@@ -49,7 +48,7 @@ pub fn day(path: &Path, day: Date) -> Result<Vec<DayNote>, Error> {
         let source = folder::one_file(&file, &file);
         let note = reading.open(&source).and_then(|text| Note::open(&source, &text, &dates));
         note.map_err(|error| Error::reading(&file, error))?.read(&mut reading, |piece, item| {
-            let dated = item.draft.created.map(|time| zone.to_datetime(time).date());
+            let dated = item.draft.created.map(|time| dates.day_of(time));
             if dated.map_or(takes_undated, |dated| dated == day) {
                 let mut headings = piece.headings.clone();
                 headings.extend(Some(piece.lead_in.clone()).filter(|line| !line.is_empty()));

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use comem_client::ApiError;
 use comem_client::files::Skipped;
-use comem_formats::Fingerprint;
+use comem_formats::{Fingerprint, Revisions};
 
 use super::import::{self, Arguments};
 use super::report_skipped;
@@ -30,9 +30,10 @@ pub async fn run(arguments: &Arguments, context: &Context) -> anyhow::Result<()>
     }
     let mut seen = Fingerprint::of(path);
     let mut reported = HashSet::new();
+    let mut revisions = Some(Revisions::default());
     let mut first = true;
     loop {
-        match import::once(arguments, context, false).await {
+        match import::once(arguments, context, &mut revisions).await {
             Ok(outcome) => {
                 let causes = outcome.imported.skipped.iter();
                 let fresh: Vec<&Skipped> =

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use comem_client::files::{Draft, ImportEntries, Imported};
 use comem_client::{ApiError, ListTeams, build};
-use comem_formats::{DateOrder, Event, Format, Import, Options};
+use comem_formats::{DateOrder, Event, Format, Import, Options, Revisions};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use tokio::sync::mpsc;
@@ -87,7 +87,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> anyhow::Result<()> 
     if arguments.follow {
         return follow::run(&arguments, context).await;
     }
-    let outcome = once(&arguments, context, !context.json).await?;
+    let outcome = once(&arguments, context, &mut None).await?;
     let Imported { added, updated, unchanged, skipped, .. } = &outcome.imported;
     if added + updated + unchanged > 0 {
         return context.show(&outcome, |outcome| outcome.print(arguments.dry_run));
@@ -106,12 +106,10 @@ pub async fn run(arguments: Arguments, context: &Context) -> anyhow::Result<()> 
         .into())
 }
 
-/// Imports the files as they are now. With `report`, what is skipped is printed at once and not collected.
-pub async fn once(
-    arguments: &Arguments,
-    context: &Context,
-    report: bool,
-) -> anyhow::Result<Outcome> {
+/// Imports the files as they are now. Only `--follow` has `revisions`.
+pub async fn once(arguments: &Arguments, context: &Context, revisions: &mut Option<Revisions>) -> anyhow::Result<Outcome> {
+    // For people, what is skipped is printed at once and not collected.
+    let report = !context.json && revisions.is_none();
     let mut request = build!(ImportEntries {
         team: context.team.clone(),
         topic: arguments.topic.clone(),
@@ -128,7 +126,10 @@ pub async fn once(
 
     let (sender, mut batches) = mpsc::channel(1);
     let reader = std::thread::spawn(move || read_batches(&import, &sender));
-    while let Some(Batch { drafts, mut settled, notes, .. }) = batches.recv().await {
+    while let Some(Batch { mut drafts, mut settled, notes, .. }) = batches.recv().await {
+        if let Some(revisions) = revisions {
+            drafts.iter_mut().for_each(|draft| revisions.see(draft));
+        }
         let count = drafts.len() as u64 + settled.unchanged;
         request.drafts = drafts;
         if !request.drafts.is_empty() {
@@ -148,6 +149,15 @@ pub async fn once(
         progress.advance(count);
     }
     reader.join().map_err(|_| ApiError::failed("reading the files failed part of the way"))?;
+    for drafts in revisions.as_mut().map(Revisions::finish).unwrap_or_default().chunks(BATCH_ENTRIES) {
+        request.drafts = drafts.to_vec();
+        let retired = context.call(&request).await?;
+        // A new wording and the deletion of the old one are one update.
+        let reworded = retired.updated.min(outcome.imported.added);
+        outcome.imported.added -= reworded;
+        outcome.imported.updated += reworded;
+        outcome.imported.skipped.extend(retired.skipped);
+    }
     Ok(outcome)
 }
 
