@@ -154,7 +154,8 @@ pub(crate) fn key_by_content(draft: &mut Draft, context: &[&str]) {
     // Editors and file systems change these unasked, which must not make a second entry.
     let lines: Vec<&str> = draft.content.trim().lines().map(str::trim_end).collect();
     let text = lines.join("\n").replace('\u{a0}', " ");
-    let mut hash = Sha256::new_with_prefix(if text.is_ascii() { text } else { text.nfc().collect() });
+    let mut hash =
+        Sha256::new_with_prefix(if text.is_ascii() { text } else { text.nfc().collect() });
     for part in context.iter().filter(|part| !part.is_empty()) {
         hash.update([0]);
         hash.update(part);

@@ -32,8 +32,14 @@ pub struct Revisions {
 impl Revisions {
     /// Takes note of a draft of this reading. If it is an old wording that has come back, the draft restores its entry.
     pub fn see(&mut self, draft: &mut Draft) {
-        let Some(path) = draft.first_seen.meta.get("path").and_then(|path| path.as_str()) else { return };
-        let passage = Passage { address: draft.address.clone(), content: draft.content.clone(), place: draft.place.clone() };
+        let Some(path) = draft.first_seen.meta.get("path").and_then(|path| path.as_str()) else {
+            return;
+        };
+        let passage = Passage {
+            address: draft.address.clone(),
+            content: draft.content.clone(),
+            place: draft.place.clone(),
+        };
         self.now.entry(path.to_owned()).or_default().push(passage);
         if self.retired.remove(&draft.address) {
             draft.deleted = Some(false);
@@ -43,8 +49,9 @@ impl Revisions {
     /// Ends a reading, and gives drafts that delete the wordings that it replaced.
     pub fn finish(&mut self) -> Vec<Draft> {
         let before = std::mem::replace(&mut self.before, std::mem::take(&mut self.now));
-        let [old, new] = [&before, &self.before]
-            .map(|files| files.values().flatten().map(|passage| &passage.address).collect::<HashSet<_>>());
+        let [old, new] = [&before, &self.before].map(|files| {
+            files.values().flatten().map(|passage| &passage.address).collect::<HashSet<_>>()
+        });
         let mut drafts = Vec::new();
         for (path, passages) in &before {
             let mut came = strangers(self.before.get(path).map_or(&[], Vec::as_slice), &old);
@@ -70,7 +77,10 @@ impl Revisions {
 }
 
 /// The passages that the other reading lacks, each with the last one before it that both have.
-fn strangers<'a>(passages: &'a [Passage], other: &HashSet<&Address>) -> Vec<(Option<&'a Address>, &'a Passage)> {
+fn strangers<'a>(
+    passages: &'a [Passage],
+    other: &HashSet<&Address>,
+) -> Vec<(Option<&'a Address>, &'a Passage)> {
     let (mut spot, mut found) = (None, Vec::new());
     for passage in passages {
         if other.contains(&passage.address) {

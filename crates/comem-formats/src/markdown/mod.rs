@@ -30,7 +30,8 @@ static GENERATED: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 /// Text that is pasted from a web page has a no-break space after its marks, where Markdown wants a plain one.
-static PASTED_MARK: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^([ \t]*(?:#{1,6}|[-*+]|[0-9]+[.)]))\x{a0}"));
+static PASTED_MARK: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?m)^([ \t]*(?:#{1,6}|[-*+]|[0-9]+[.)]))\x{a0}"));
 static CLOCK_IN_HEADING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^(?:[0-9-]{10}[ T])?\[?([0-9]{1,2}):([0-9]{2})(?: ?([AaPp])[Mm])?"));
 

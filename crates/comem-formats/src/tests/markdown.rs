@@ -149,13 +149,20 @@ fn a_workspaces_day_is_its_notes_and_its_section() {
 fn only_a_reworded_passage_is_a_revision() {
     let mut revisions = Revisions::default();
     let mut retired_by = |items: &str| {
-        let mut drafts = read("a.md", format!("# A heading that all of them share\n{items}")).drafts;
+        let mut drafts =
+            read("a.md", format!("# A heading that all of them share\n{items}")).drafts;
         drafts.iter_mut().for_each(|draft| revisions.see(draft));
         let own_words = |draft: &Draft| draft.content.rsplit(": ").next().unwrap().to_owned();
         revisions.finish().iter().map(own_words).collect::<Vec<_>>()
     };
-    assert!(retired_by("- Staging is on port 8080\n- kept\n- Buy milk\n- kept too\n- trimmed").is_empty());
-    assert_eq!(retired_by("- Staging is on port 9090\n- kept\n- Call Wu\n- kept too"), ["Staging is on port 8080"]);
+    assert!(
+        retired_by("- Staging is on port 8080\n- kept\n- Buy milk\n- kept too\n- trimmed")
+            .is_empty()
+    );
+    assert_eq!(
+        retired_by("- Staging is on port 9090\n- kept\n- Call Wu\n- kept too"),
+        ["Staging is on port 8080"]
+    );
 }
 
 /// Every mix of Markdown's marks must be cut without a panic, and without losing a word.

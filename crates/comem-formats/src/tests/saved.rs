@@ -104,7 +104,10 @@ fn what_is_not_text_is_named_as_such() {
 #[test]
 fn invisible_differences_make_no_second_entry() {
     let clean = read("a.md", "## Caf\u{e9}\n- one two\n  - three\n");
-    for text in ["## Cafe\u{301} \n- one two  \n  - three \n", "##\u{a0}Caf\u{e9}\n-\u{a0}one\u{a0}two\n  - three"] {
+    for text in [
+        "## Cafe\u{301} \n- one two  \n  - three \n",
+        "##\u{a0}Caf\u{e9}\n-\u{a0}one\u{a0}two\n  - three",
+    ] {
         assert_eq!(read("a.md", text).keys(), clean.keys(), "{text:?}");
     }
 }

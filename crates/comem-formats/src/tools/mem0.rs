@@ -30,7 +30,8 @@ fn item(mut record: Loose, dates: &Dates) -> Result<Item, String> {
     let author = ["actorid", "agentid", "userid"].iter().find_map(|name| record.peek(name));
     // mem0 keeps a memory through the last day, in UTC.
     let last_day = record.time(&["expirationdate"], dates)?.map(|time| dates.day_of(time));
-    let expires = last_day.and_then(|day| TimeZone::UTC.to_timestamp(day.tomorrow().ok()?.into()).ok());
+    let expires =
+        last_day.and_then(|day| TimeZone::UTC.to_timestamp(day.tomorrow().ok()?.into()).ok());
 
     let mut item = jsonl::item(record, "memory", dates)?;
     let draft = &mut item.draft;

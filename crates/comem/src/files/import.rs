@@ -107,7 +107,11 @@ pub async fn run(arguments: Arguments, context: &Context) -> anyhow::Result<()> 
 }
 
 /// Imports the files as they are now. Only `--follow` has `revisions`.
-pub async fn once(arguments: &Arguments, context: &Context, revisions: &mut Option<Revisions>) -> anyhow::Result<Outcome> {
+pub async fn once(
+    arguments: &Arguments,
+    context: &Context,
+    revisions: &mut Option<Revisions>,
+) -> anyhow::Result<Outcome> {
     // For people, what is skipped is printed at once and not collected.
     let report = !context.json && revisions.is_none();
     let mut request = build!(ImportEntries {
@@ -149,7 +153,9 @@ pub async fn once(arguments: &Arguments, context: &Context, revisions: &mut Opti
         progress.advance(count);
     }
     reader.join().map_err(|_| ApiError::failed("reading the files failed part of the way"))?;
-    for drafts in revisions.as_mut().map(Revisions::finish).unwrap_or_default().chunks(BATCH_ENTRIES) {
+    for drafts in
+        revisions.as_mut().map(Revisions::finish).unwrap_or_default().chunks(BATCH_ENTRIES)
+    {
         request.drafts = drafts.to_vec();
         let retired = context.call(&request).await?;
         // A new wording and the deletion of the old one are one update.
