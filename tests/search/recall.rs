@@ -7,8 +7,12 @@ use crate::support::*;
 /// Runs the recall benchmark, and gives each row's name and its last figure.
 fn measure(options: &[&str]) -> Vec<(String, f64)> {
     let mut command = Command::new("python3");
-    command.arg(repository().join("simulations/recall/recall.py")).arg(shared_data("retrieval"));
-    command.arg("--comem").arg(binary()).args(["--entries", "0"]).args(options);
+    command.arg(repository().join("simulations/speed/recall.py")).arg(shared_data("retrieval"));
+    command
+        .env("COMEM_BIN", binary())
+        .env("PYTHONDONTWRITEBYTECODE", "1")
+        .args(["--entries", "0"])
+        .args(options);
     let output = command.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let table = String::from_utf8(output.stdout).unwrap();

@@ -153,7 +153,7 @@ pub(crate) fn search(
     let mut anchors = ranking.best(ANCHORS);
     ranking.scores.context = context.lifts(&ranking.scores.own, &anchors);
 
-    let reader = Reader::new(request.query, &matches.weights, request.model);
+    let reader = Reader::new(state, request.query, &matches.weights, request.model);
     if reader.reads_meaning() || !request.query.phrases.is_empty() {
         for place in ranking.reread(reader, texts) {
             if !anchors.contains(&place) && matches.all[place].is_sure() {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::index::State;
 use crate::model::{Model, Vector};
 use crate::query::Query;
 use crate::tokens::{Role, Token, clip, fold, tokenize};
@@ -17,7 +18,7 @@ pub(crate) struct Reading {
     pub phrases: usize,
     /// The sum over the query's words of their weight times their best cosine to a word of the text.
     pub words: f32,
-    /// The cosine between the query and the text, each taken as the sum of its words.
+    /// The cosine between the query and the text, each taken as the sum of its words by their rarity.
     pub gist: f32,
 }
 
@@ -27,19 +28,32 @@ pub(crate) struct Reader<'a> {
 }
 
 struct Meaning<'a> {
+    state: &'a State,
     model: &'a Model,
     /// Each query word's index among the terms, weight and vector.
     asked: Vec<(usize, f32, Vector)>,
     gist: Vector,
     /// The weight of each term that the model cannot read, which counts only where it is held.
     unread: Vec<(usize, f32)>,
-    /// Each word seen in a text, with its vector and its cosine to each of `asked`.
-    seen: HashMap<String, Option<(Vector, Vec<f32>)>>,
+    /// Each word seen in a text, unless the model cannot read it.
+    seen: HashMap<String, Option<Word>>,
+}
+
+struct Word {
+    vector: Vector,
+    rarity: f32,
+    /// Its cosine to each of the query's words.
+    cosines: Vec<f32>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(query: &'a Query, weights: &[f32], model: Option<&'a Model>) -> Self {
-        Self { query, meaning: model.and_then(|model| Meaning::new(model, query, weights)) }
+    pub fn new(
+        state: &'a State,
+        query: &'a Query,
+        weights: &[f32],
+        model: Option<&'a Model>,
+    ) -> Self {
+        Self { query, meaning: model.and_then(|model| Meaning::new(state, model, query, weights)) }
     }
 
     pub fn reads_meaning(&self) -> bool {
@@ -58,15 +72,14 @@ impl<'a> Reader<'a> {
                 .any(|pair| pair[0].term == terms[first].term && pair[1].term == terms[second].term)
         };
         let phrases = self.query.phrases.iter().filter(in_text).count();
-        let (words, gist) = self.meaning.as_mut().map_or((0.0, 0.0), |meaning| {
-            meaning.compare(words.iter().map(|word| fold(&text[word.range.clone()])), held)
-        });
+        let (words, gist) =
+            self.meaning.as_mut().map_or((0.0, 0.0), |meaning| meaning.compare(text, &words, held));
         Reading { phrases, words, gist }
     }
 }
 
 impl<'a> Meaning<'a> {
-    fn new(model: &'a Model, query: &Query, weights: &[f32]) -> Option<Self> {
+    fn new(state: &'a State, model: &'a Model, query: &Query, weights: &[f32]) -> Option<Self> {
         let (mut asked, mut unread) = (Vec::new(), Vec::new());
         let mut gist = model.zero();
         for (at, (term, &weight)) in query.terms.iter().zip(weights).enumerate().take(64) {
@@ -81,24 +94,28 @@ impl<'a> Meaning<'a> {
             }
         }
         let gist = gist.normalized()?;
-        Some(Self { model, asked, gist, unread, seen: HashMap::new() })
+        Some(Self { state, model, asked, gist, unread, seen: HashMap::new() })
     }
 
-    fn compare(&mut self, words: impl Iterator<Item = String>, held: u64) -> (f32, f32) {
+    fn compare(&mut self, text: &str, words: &[Token], held: u64) -> (f32, f32) {
         /// A term that is held, but perhaps only through a stand-in, counts at least this much.
         const HELD_COSINE: f32 = 0.7;
         let holds = |at: usize| held >> at & 1 == 1;
         let mut best: Vec<f32> =
             self.asked.iter().map(|&(at, ..)| if holds(at) { HELD_COSINE } else { 0.0 }).collect();
         let mut gist = self.model.zero();
-        for word in words {
-            let known = self.seen.entry(word).or_insert_with_key(|word| {
-                let vector = self.model.vector(word)?;
-                let cosines = self.asked.iter().map(|(.., asked)| asked.dot(&vector)).collect();
-                Some((vector, cosines))
-            });
-            if let Some((vector, cosines)) = known {
-                gist.add(vector, 1.0);
+        for token in words {
+            let known =
+                self.seen.entry(fold(&text[token.range.clone()])).or_insert_with_key(|word| {
+                    let vector = self.model.vector(word)?;
+                    let cosines = self.asked.iter().map(|(.., asked)| asked.dot(&vector)).collect();
+                    let holders = self.state.frequency(&token.term).ok()?;
+                    let rarity =
+                        (1.0 + self.state.catalog.len() as f32 / (1 + holders) as f32).ln();
+                    Some(Word { vector, rarity, cosines })
+                });
+            if let Some(Word { vector, rarity, cosines }) = known {
+                gist.add(vector, *rarity);
                 for (best, &cosine) in best.iter_mut().zip(cosines.iter()) {
                     *best = best.max(cosine);
                 }

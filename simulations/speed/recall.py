@@ -2,30 +2,31 @@
 
 Each folder under DATA holds `entries.jsonl` ({id, topic, content, created}) and `queries.jsonl`
 ({topic, query, relevant}). Recall@10 is the share of a question's relevant ids among the first ten
-results within its topic, averaged over the questions.
+results within its topic, averaged over the questions. COMEM_BIN names the binary, if not the
+release build.
 """
 
 from __future__ import annotations
 
 import argparse
-import http.client
 import json
 import os
 import random
 import re
-import socket
 import sqlite3
 import statistics
-import subprocess
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
+
+from node import Node
+from timing import timed
 
 RESULTS = 10
 LARGE_TOPICS = 20
@@ -84,78 +85,46 @@ def shuffled(data: Dataset, seed: int) -> Dataset:
     return replace(data, entries=moved)
 
 
-class UnixConnection(http.client.HTTPConnection):
-    def __init__(self, path: str) -> None:
-        super().__init__("localhost")
-        self.path = path
-
-    def connect(self) -> None:
-        self.sock = socket.socket(socket.AF_UNIX)
-        self.sock.connect(self.path)
-
-
-class Comem:
-    """A node in a home of its own."""
-
-    def __init__(self, binary: Path, folder: Path) -> None:
-        self.binary = binary
-        self.folder = folder
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("COMEM_")}
-        home = str(folder / "home")
-        self.env = {**inherited, "COMEM_HOME": home, "COMEM_NETWORK": "local", "TZ": "UTC"}
-
-    def run(self, *words: str) -> Any:
-        command = [str(self.binary), "--json", *words]
-        done = subprocess.run(command, env=self.env, stdout=subprocess.PIPE, check=True)
-        return json.loads(done.stdout or "null")
-
-    def add(self, entries: list[Entry]) -> None:
-        path = self.folder / "entries.jsonl"
-        path.write_text("".join(json.dumps(vars(entry)) + "\n" for entry in entries))
-        added = self.run("import", str(path))["added"]
-        if added != len(entries):
-            raise RuntimeError(f"only {added} of {len(entries)} entries were imported")
-
-    def searcher(self) -> Search:
-        connection = UnixConnection(self.run("status")["socket"])
-
-        def search(query: str, topic: str | None) -> list[str]:
-            parameters = {"q": query, "limit": RESULTS} | ({"topic": topic} if topic else {})
-            connection.request("GET", f"/v1/search?{urlencode(parameters)}")
-            response = connection.getresponse()
-            body = json.load(response)
-            if response.status != http.HTTPStatus.OK:
-                raise RuntimeError(f"searching for {query!r} failed: {body}")
-            return [entry["key"] for entry in body["entries"]]
-
-        return search
-
-
 @contextmanager
-def comem(binary: Path, entries: list[Entry]) -> Iterator[Comem]:
+def comem(entries: list[Entry]) -> Iterator[Node]:
+    """A node in a home of its own that has imported the entries."""
     with tempfile.TemporaryDirectory() as folder:
-        node = Comem(binary, Path(folder))
+        node = Node(Path(folder), "reader")
         try:
-            node.add(entries)
+            # The sets' times are in UTC, and so are the dates that their questions name.
+            node.stop()
+            node.environment |= {"TZ": "UTC"} | {k: v for k, v in os.environ.items() if k.startswith(("HF_", "SSL_"))}
+            node.start()
+            path = Path(folder, "entries.jsonl")
+            path.write_text("".join(json.dumps(vars(entry)) + "\n" for entry in entries))
+            added = node.comem("import", str(path))["added"]
+            if added != len(entries):
+                raise RuntimeError(f"only {added} of {len(entries)} entries were imported")
             yield node
         finally:
-            node.run("down", "--all")
+            node.stop()
+
+
+def searcher(node: Node) -> Search:
+    connection = node.connect()
+
+    def search(query: str, topic: str | None) -> list[str]:
+        parameters = {"q": query, "limit": RESULTS} | ({"topic": topic} if topic else {})
+        return [entry["key"] for entry in connection.call("GET", f"/v1/search?{urlencode(parameters)}")["entries"]]
+
+    return search
 
 
 def fts5(entries: list[Entry]) -> Search:
     """SQLite's full-text index with the Porter stemmer, asked for any of a query's words."""
     db = sqlite3.connect(":memory:")
-    db.execute(
-        "CREATE VIRTUAL TABLE t USING fts5(id UNINDEXED, topic UNINDEXED, content,"
-        " tokenize='porter unicode61')"
-    )
+    db.execute("CREATE VIRTUAL TABLE t USING fts5(id UNINDEXED, topic UNINDEXED, content, tokenize='porter unicode61')")
     db.executemany("INSERT INTO t VALUES (?, ?, ?)", [(e.id, e.topic, e.content) for e in entries])
 
     def search(query: str, topic: str | None) -> list[str]:
         words = " OR ".join(f'"{word}"' for word in re.findall(r"\w+", query))
         rows = db.execute(
-            "SELECT id FROM t WHERE t MATCH :words AND (:topic IS NULL OR topic = :topic)"
-            " ORDER BY rank LIMIT :limit",
+            "SELECT id FROM t WHERE t MATCH :words AND (:topic IS NULL OR topic = :topic) ORDER BY rank LIMIT :limit",
             {"words": words, "topic": topic, "limit": RESULTS},
         )
         return [row[0] for row in rows]
@@ -164,19 +133,17 @@ def fts5(entries: list[Entry]) -> Search:
 
 
 def recall(search: Search, questions: list[Question]) -> float:
-    return statistics.fmean(
-        len(q.relevant.intersection(search(q.query, q.topic))) / len(q.relevant) for q in questions
-    )
+    return statistics.fmean(len(q.relevant.intersection(search(q.query, q.topic))) / len(q.relevant) for q in questions)
 
 
-def measure_recall(binary: Path, data: Dataset, model: str | None) -> list[float]:
+def measure_recall(data: Dataset, model: str | None) -> list[float]:
     """Recall for FTS5, for comem, and for comem with the model if there is one."""
     figures = [recall(fts5(data.entries), data.questions)]
-    with comem(binary, data.entries) as node:
-        figures.append(recall(node.searcher(), data.questions))
+    with comem(data.entries) as node:
+        figures.append(recall(searcher(node), data.questions))
         if model:
-            node.run("config", "set", "model", model)
-            figures.append(recall(node.searcher(), data.questions))
+            node.comem("config", "set", "model", model)
+            figures.append(recall(searcher(node), data.questions))
     return figures
 
 
@@ -186,7 +153,7 @@ def large_store(data: Dataset, size: int) -> list[Entry]:
     Each word is as common as in the set, so a question matches the same share of the entries.
     """
     sentences = [s for entry in data.entries for s in re.split(r"(?<=[.!?。])\s*", entry.content)]
-    start = datetime(2024, 1, 1, tzinfo=timezone.utc)
+    start = datetime(2024, 1, 1, tzinfo=UTC)
     entries = []
     at = 0
     for number in range(size):
@@ -201,23 +168,19 @@ def large_store(data: Dataset, size: int) -> list[Entry]:
 
 def latency(search: Search, questions: list[Question]) -> str:
     search(questions[0].query, None)
-    times = []
-    for question in questions:
-        start = time.perf_counter()
-        search(question.query, None)
-        times.append((time.perf_counter() - start) * 1000)
+    times = [timed(partial(search, question.query, None)) for question in questions]
     return f"{statistics.median(times):.1f} / {statistics.quantiles(times, n=20)[-1]:.1f}"
 
 
-def measure_latency(binary: Path, data: Dataset, model: str | None, size: int) -> list[str]:
+def measure_latency(data: Dataset, model: str | None, size: int) -> list[str]:
     entries = large_store(data, size)
     questions = data.questions[:: max(1, len(data.questions) // 250)]
     figures = [latency(fts5(entries), questions)]
-    with comem(binary, entries) as node:
-        figures.append(latency(node.searcher(), questions))
+    with comem(entries) as node:
+        figures.append(latency(searcher(node), questions))
         if model:
-            node.run("config", "set", "model", model)
-            figures.append(latency(node.searcher(), questions))
+            node.comem("config", "set", "model", model)
+            figures.append(latency(searcher(node), questions))
     return figures
 
 
@@ -234,31 +197,28 @@ def table(heading: str, model: str | None) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds the data sets")
-    parser.add_argument("--comem", type=Path, default=Path("target/release/comem"))
     parser.add_argument("--model", help="a model's name or folder, to measure with it too")
-    parser.add_argument(
-        "--entries", type=int, default=100_000, help="the store's size for latency; 0 skips it"
-    )
+    parser.add_argument("--entries", type=int, default=100_000, help="the store's size for latency; 0 skips it")
     parser.add_argument("--shuffles", type=int, default=3, help="how many shuffles to average")
     parser.add_argument("--set", default="*", help="the name of one data set")
     args = parser.parse_args()
-    binary: Path = args.comem.resolve()
+    os.environ.setdefault("COMEM_BIN", "target/release/comem")
     sets = [load(path.parent) for path in sorted(args.data.glob(f"{args.set}/queries.jsonl"))]
     if not sets:
         parser.error(f"no folder in {args.data} holds a queries.jsonl")
 
     table("Recall@10", args.model)
     for data in sets:
-        row([data.name, *(f"{x:.3f}" for x in measure_recall(binary, data, args.model))])
+        row([data.name, *(f"{x:.3f}" for x in measure_recall(data, args.model))])
         shuffles = [shuffled(data, seed) for seed in range(args.shuffles)]
-        if runs := [measure_recall(binary, shuffle, args.model) for shuffle in shuffles]:
+        if runs := [measure_recall(shuffle, args.model) for shuffle in shuffles]:
             means = (statistics.fmean(column) for column in zip(*runs, strict=True))
             row([f"{data.name}, shuffled", *(f"{mean:.3f}" for mean in means)])
     if args.entries:
         print()
         table(f"p50 / p95 in ms at {args.entries:,} entries", args.model)
         for data in sets:
-            row([data.name, *measure_latency(binary, data, args.model, args.entries)])
+            row([data.name, *measure_latency(data, args.model, args.entries)])
 
 
 if __name__ == "__main__":
