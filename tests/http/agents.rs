@@ -70,3 +70,19 @@ fn agents_share_the_persons_settings_but_not_ports_or_the_token() {
         !get(&li, "/v1/config").to_string().contains(value(&li, "http.token").as_str().unwrap())
     );
 }
+
+#[test]
+fn a_join_brings_in_the_agents_chosen_and_those_added_later() {
+    let [li] = team("acme", ["li"]);
+    let wu = Home::new("wu");
+    wu.add_agent("chosen", "--read notes");
+    wu.add_agent("passed", "");
+    wu.ok(["join", &li.invite("wu --team acme --write deploy"), "--agents", "chosen"]);
+    let later = wu.add_agent("later", "");
+    assert_eq!(
+        column(&get(&wu, "/v1/members?team=acme"), "name"),
+        ["li", "wu", "wu/chosen", "wu/later"]
+    );
+    li.wait_for(&later.add("acme/deploy", "within what wu has"));
+    later.fails(4, "add x --topic acme/other");
+}

@@ -5,7 +5,7 @@ mod handover;
 use std::collections::BTreeMap;
 
 use comem_client::{AddAgent, Agent, AgentDir, ApiError, ListAgents, build};
-use comem_core::{AgentKey, Grant, Identity, Rank, Rights, TeamId, TeamKind};
+use comem_core::{AgentKey, Grant, Identity, Rank, Rights, Team, TeamId, TeamKind, View};
 use jiff::Timestamp;
 use tokio::sync::Mutex;
 
@@ -122,6 +122,13 @@ async fn settle_in_turn(node: &Node) -> Result<(), ApiError> {
     Ok(())
 }
 
+fn may_sponsor_in(view: &View) -> impl Iterator<Item = &Team> {
+    let is_member = |team: &Team| {
+        view.membership(team.id).is_some_and(|me| me.is_active() && me.rank >= Rank::Member)
+    };
+    view.teams().filter(move |team| team.kind != TeamKind::Private && is_member(team))
+}
+
 fn bring_in(node: &Node, agent: &Sponsored) -> Result<(), ApiError> {
     let (view, key) = (node.view(), agent.identity.key());
     let at_home = view.team_named(PERSONAL).and_then(|team| team.roster.member(key));
@@ -129,12 +136,7 @@ fn bring_in(node: &Node, agent: &Sponsored) -> Result<(), ApiError> {
         return Ok(());
     }
     // A team that has ever named the agent is left alone, so that neither a narrowing nor a removal is undone.
-    let is_open = |team: &&comem_core::Team| {
-        let may_sponsor =
-            view.membership(team.id).is_some_and(|me| me.is_active() && me.rank >= Rank::Member);
-        team.kind != TeamKind::Private && may_sponsor && team.roster.member(key).is_none()
-    };
-    for team in view.teams().filter(is_open) {
+    for team in may_sponsor_in(&view).filter(|team| team.roster.member(key).is_none()) {
         let chosen = view.local(CHOSEN, &team.id.0).api()?;
         let rights = match chosen
             .map_or(agent.card.follows, |keys| keys.chunks(key.0.len()).any(|it| it == key.0))
@@ -200,7 +202,7 @@ fn create(node: &Node, request: AddAgent) -> Result<AgentDir, ApiError> {
         };
         previewed.into_iter().try_for_each(preview).api()
     })?;
-    let follows = request.read.is_none() && request.write.is_none();
+    let follows = follows(&request);
     home::create_agent(
         home,
         &name,
@@ -215,10 +217,17 @@ fn create(node: &Node, request: AddAgent) -> Result<AgentDir, ApiError> {
     home.agent(Some(&name))
 }
 
+fn follows(request: &AddAgent) -> bool {
+    request.read.is_none() && request.write.is_none()
+}
+
 fn rights_by_team(
     reader: &Reader,
     request: &AddAgent,
 ) -> Result<BTreeMap<TeamId, Rights>, ApiError> {
+    if follows(request) {
+        return Ok(may_sponsor_in(reader).map(|team| (team.id, Rights::all())).collect());
+    }
     let mut by_team: BTreeMap<TeamId, Rights> = BTreeMap::new();
     for (texts, writes) in [(&request.read, false), (&request.write, true)] {
         for text in texts.iter().flatten() {
@@ -240,7 +249,7 @@ fn list(node: &Node, _: ListAgents) -> Result<Vec<Agent>, ApiError> {
 
 pub fn present(reader: &Reader, dir: &AgentDir) -> Result<Agent, ApiError> {
     let (key, card) = (home::identity(dir)?.key(), Card::read(dir)?);
-    let grant = |team: &comem_core::Team| {
+    let grant = |team: &Team| {
         let member = team
             .roster
             .member(key)
