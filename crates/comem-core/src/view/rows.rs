@@ -134,9 +134,24 @@ impl View {
     /// Up to `limit` entries that changed after `after`, up to [`View::cursor`]. Each is given once,
     /// at its last change. One that no longer has a row was purged or is held.
     pub fn feed(&self, after: Cursor, limit: usize) -> Result<Vec<(Cursor, EntryId)>, DiskError> {
+        self.feed_between(after, self.cursor(), limit)
+    }
+
+    /// The entries that have changed since this view was taken, and so have left its [`View::feed`].
+    pub fn feed_ahead(&self) -> Result<Vec<EntryId>, DiskError> {
+        let ahead = self.feed_between(self.cursor(), Cursor(u64::MAX), usize::MAX)?;
+        Ok(ahead.into_iter().map(|(_, id)| id).collect())
+    }
+
+    fn feed_between(
+        &self,
+        after: Cursor,
+        up_to: Cursor,
+        limit: usize,
+    ) -> Result<Vec<(Cursor, EntryId)>, DiskError> {
         let mut changes = Vec::new();
         let [start, end] =
-            [after, self.cursor()].map(|cursor| layout::feed(Cursor(cursor.0.saturating_add(1))));
+            [after, up_to].map(|cursor| layout::feed(Cursor(cursor.0.saturating_add(1))));
         self.scan(&start, &end, Order::Ascending, |key, id| {
             let change = layout::leading_number(key).map(Cursor).zip(EntryId::from_slice(id));
             changes.push(change.ok_or_else(|| DiskError::damaged("the feed"))?);
