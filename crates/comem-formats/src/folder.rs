@@ -144,7 +144,7 @@ fn role(layout: Option<Format>, path: &Path, parts: &[&str]) -> Role {
         Some(Format::Commons) => commons::role(parts),
         Some(Format::Kb) => kb::role(parts),
         Some(Format::Openclaw) => openclaw::role(parts),
-        Some(Format::Optimizer) => optimizer::role(parts),
+        Some(Format::Optimizer) => optimizer::role(path, parts),
         _ => Role::Read,
     }
 }

@@ -188,9 +188,8 @@ impl Readers {
         if self.commons.is_some() && source.relative == commons::REGISTRY {
             return commons::read_registry(source, &file, reading).map(|()| Format::Commons);
         }
-        let sample = file.sample()?;
-        let detected = json_format(&file, &sample);
-        if self.in_folder && detected.is_none() && !sample.is_empty() {
+        let detected = json_format(&file);
+        if self.in_folder && detected.is_none() && !file.sample.is_empty() {
             return Err(io::Error::other("it holds JSON, but no memories"));
         }
         let format = stated.or(detected).unwrap_or(Format::Jsonl);
@@ -205,7 +204,8 @@ impl Readers {
     }
 }
 
-fn json_format(file: &JsonFile, sample: &[Loose]) -> Option<Format> {
+fn json_format(file: &JsonFile) -> Option<Format> {
+    let sample = file.sample.as_slice();
     let most = |recognises: fn(&Loose) -> bool| {
         sample.iter().filter(|record| recognises(record)).count() * 2 > sample.len()
     };

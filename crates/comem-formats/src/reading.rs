@@ -7,11 +7,15 @@ use std::path::PathBuf;
 use comem_client::files::{Audience, Draft, Skipped};
 use data_encoding::HEXLOWER;
 use encoding_rs::Encoding;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::dates::Dates;
 use crate::text::TextFile;
+
+/// A request may nest 64 levels, of which five are above a draft's fields.
+const MAX_FIELD_NESTING: usize = 59;
 
 /// One file of an import.
 #[derive(Clone, Debug)]
@@ -121,6 +125,12 @@ impl<'a> Reading<'a> {
     }
 
     pub fn item(&mut self, item: Item) {
+        let draft = &item.draft;
+        let mut values = draft.fields.meta.values().chain(draft.first_seen.meta.values()).chain(draft.stored.values());
+        if values.any(|value| nesting(value) > MAX_FIELD_NESTING) {
+            let why = format!("a field is nested deeper than the limit of {MAX_FIELD_NESTING} levels");
+            return self.skip(item.draft.place, why);
+        }
         self.emit(Found::Item(Box::new(item)));
     }
 
@@ -146,6 +156,14 @@ impl<'a> Reading<'a> {
         if self.flow.is_continue() {
             self.flow = (self.sink)(found);
         }
+    }
+}
+
+fn nesting(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(nesting).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(nesting).max().unwrap_or(0),
+        _ => 0,
     }
 }
 

@@ -19,6 +19,8 @@ pub(crate) struct JsonFile {
     text: TextFile,
     /// The own fields of each object that wraps records, in the file's order.
     envelopes: Vec<Loose>,
+    /// The first records that are not broken.
+    pub sample: Vec<Loose>,
 }
 
 pub(crate) struct Record<'a> {
@@ -40,25 +42,16 @@ impl JsonFile {
             }
             Piece::Record { .. } | Piece::Broken { .. } => ControlFlow::Continue(()),
         })?;
-        Ok(Self { text, envelopes })
+        let (file, mut sample) = (Self { text, envelopes, sample: Vec::new() }, Vec::new());
+        file.scan(|_, record| {
+            sample.extend(record.map(|record| record.fields));
+            if sample.len() < SAMPLE_RECORDS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        Ok(Self { sample, ..file })
     }
 
     pub fn envelope(&self) -> Option<&Loose> {
         self.envelopes.first()
-    }
-
-    /// The first records that are not broken.
-    pub fn sample(&self) -> io::Result<Vec<Loose>> {
-        let mut sample = Vec::new();
-        self.scan(|_, record| {
-            sample.extend(record.map(|record| record.fields));
-            if sample.len() < SAMPLE_RECORDS {
-                ControlFlow::Continue(())
-            } else {
-                ControlFlow::Break(())
-            }
-        })?;
-        Ok(sample)
     }
 
     /// Gives `each` every record, and reports the broken ones.

@@ -193,7 +193,9 @@ impl<'a, R: BufRead> Scanner<'a, R> {
             if record.depth == 0 {
                 break;
             }
-            if record.in_string && !record.escaped {
+            if record.is_refused() {
+                self.pass_over(&mut record)?;
+            } else if record.in_string && !record.escaped {
                 self.copy_plain_text(&mut record)?;
             }
         }
@@ -213,26 +215,44 @@ impl<'a, R: BufRead> Scanner<'a, R> {
         Ok(())
     }
 
+    /// Hurries through a record that is past a limit, up to the next byte that could end it.
+    fn pass_over(&mut self, record: &mut Partial) -> io::Result<()> {
+        let buffer = self.input.fill_buf()?;
+        let passed = match record.in_string {
+            true if !record.escaped => plain_text(buffer),
+            false if record.depth > MAX_NESTING => {
+                let opened = buffer.iter().take_while(|byte| matches!(byte, b'[' | b'{')).count();
+                record.depth += opened;
+                opened
+            }
+            _ => 0,
+        };
+        self.line_begun |= passed > 0;
+        self.input.consume(passed);
+        Ok(())
+    }
+
     /// Takes the bulk of a string in one step.
     fn copy_plain_text(&mut self, record: &mut Partial) -> io::Result<()> {
         let buffer = self.input.fill_buf()?;
-        let special = buffer.iter().position(|byte| matches!(byte, b'"' | b'\\' | b'\n' | b'\r'));
-        let plain = special.unwrap_or(buffer.len());
-        if record.bytes.len() <= MAX_RECORD_BYTES {
-            record.bytes.extend_from_slice(&buffer[..plain]);
-        }
+        let plain = plain_text(buffer);
+        record.bytes.extend_from_slice(&buffer[..plain]);
         self.input.consume(plain);
         Ok(())
     }
 }
 
 impl Partial {
+    fn is_refused(&self) -> bool {
+        self.too_deep || self.bytes.len() > MAX_RECORD_BYTES
+    }
+
     fn push(&mut self, byte: u8) {
-        if self.bytes.len() <= MAX_RECORD_BYTES {
+        if !self.is_refused() {
             self.bytes.push(byte);
         }
         if is_line_end(byte) {
-            self.pretty |= self.bytes.trim_ascii_end() == b"{";
+            self.pretty |= self.depth == 1 && self.previous == b'{';
             // No string spans lines, so a missing quote does not swallow the records after it.
             (self.in_string, self.escaped) = (false, false);
         } else if self.in_string {
@@ -304,6 +324,11 @@ impl Partial {
             }
         }
     }
+}
+
+/// How many bytes of a string follow before the next that means something.
+fn plain_text(bytes: &[u8]) -> usize {
+    bytes.iter().position(|byte| matches!(byte, b'"' | b'\\' | b'\n' | b'\r')).unwrap_or(bytes.len())
 }
 
 fn is_line_end(byte: u8) -> bool {

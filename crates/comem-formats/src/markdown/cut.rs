@@ -15,6 +15,9 @@ const LONG_SECTION_BYTES: usize = 8_000;
 /// A longer lead-in is a memory of its own, and is not repeated before each item of its list.
 const LONG_LEAD_IN_BYTES: usize = 200;
 
+/// A longer heading is a paragraph with a rule under it, which Markdown cannot tell apart.
+const LONG_HEADING_BYTES: usize = 300;
+
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)<!--(.*?)-->"));
 static LIST_MARKER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^[ \t]*(?:[-*+]|[0-9]+[.)])[ \t]{0,4}"));
@@ -222,7 +225,14 @@ fn parse(text: &str) -> (Vec<Block>, String) {
             Event::Start(tag) => {
                 if depth == 0 {
                     let line_start = text[..range.start].trim_end_matches([' ', '\t']).len();
-                    add(shape_of(&tag), line_start..range.end);
+                    match shape_of(&tag) {
+                        Shape::Heading(_) if range.len() > LONG_HEADING_BYTES => {
+                            let words = text[range.clone()].trim_end().rfind('\n').unwrap_or(range.len());
+                            add(Shape::Paragraph, line_start..range.start + words);
+                            add(Shape::Rule, range.start + words..range.end);
+                        }
+                        shape => add(shape, line_start..range.end),
+                    }
                 }
                 depth += 1;
             }

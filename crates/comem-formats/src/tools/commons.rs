@@ -58,7 +58,7 @@ pub(crate) fn role(parts: &[&str]) -> Role {
 impl Commons {
     pub fn open(root: &Path) -> Self {
         let registry = TextFile::open(&root.join(REGISTRY), None).and_then(JsonFile::open);
-        let records = registry.and_then(|file| file.sample()).unwrap_or_default();
+        let records = registry.map(|file| file.sample).unwrap_or_default();
         let agents = records.iter().filter_map(|record| record.get("agents")?.as_object());
         let seeded = ["", "identity", "rules", "toolchain"]
             .iter()

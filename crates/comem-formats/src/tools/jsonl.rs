@@ -15,7 +15,7 @@ use crate::reading::{Item, Link, Name, Reading, Source, key_by_content};
 const CONTENT_NAMES: [&str; 6] = ["content", "text", "memory", "fact", "note", "body"];
 
 pub(crate) fn read(source: &Source, file: &JsonFile, reading: &mut Reading) -> io::Result<()> {
-    let content_name = content_name(&file.sample()?).unwrap_or("content");
+    let content_name = content_name(&file.sample).unwrap_or("content");
     file.read(source, reading, |record, reading| {
         let item = item(record.fields, content_name, reading.dates);
         reading.record(source, record.line, item);

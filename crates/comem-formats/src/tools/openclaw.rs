@@ -80,8 +80,9 @@ pub(crate) fn role(parts: &[&str]) -> Role {
             Role::Skip("OpenClaw's dreaming generated it from other notes")
         }
         ["memory" | ".shared-memory" | "shared-memory.md", ..] => Role::Read,
+        // The import may have been given the `memory` folder itself.
+        [name] if day_in(name).is_some() => Role::Read,
         ["skills"] => Role::Skip("skills are not memories; share one with `comem skill add`"),
-        [name] if name.starts_with('.') => Role::Ignore,
         _ => Role::Skip("it is not one of the workspace's memory files; import it by its own path"),
     }
 }

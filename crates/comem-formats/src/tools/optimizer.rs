@@ -26,11 +26,10 @@ pub(crate) fn recognises(head: &str) -> bool {
     })
 }
 
-pub(crate) fn role(parts: &[&str]) -> Role {
+pub(crate) fn role(path: &Path, parts: &[&str]) -> Role {
     match parts {
         ["config"] => Role::Ignore,
-        // The import may have been given the `memory` folder itself.
-        ["private" | "public", ..] => Role::Read,
+        _ if is_in_its_folders(path) => Role::Read,
         _ => super::openclaw::role(parts),
     }
 }

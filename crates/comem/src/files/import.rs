@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use comem_client::files::{Draft, ImportEntries, Imported};
+use comem_client::files::{Draft, ImportEntries, Imported, Skipped};
 use comem_client::{ApiError, ListTeams, build};
 use comem_formats::{DateOrder, Event, Format, Import, Options, Revisions};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -20,6 +20,8 @@ use crate::output::{self, note, say, words};
 /// A batch is one synced commit, and other writers wait while it is made.
 const BATCH_ENTRIES: usize = 500;
 const BATCH_BYTES: usize = 1 << 20;
+/// A larger draft would have the node refuse its whole batch. It checks smaller ones one by one.
+const MAX_DRAFT_BYTES: usize = 8 << 20;
 /// How often progress is logged where no bar can be drawn.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(3);
 const TOPICS_SHOWN: usize = 4;
@@ -192,10 +194,16 @@ fn read_batches(import: &Import, sender: &mpsc::Sender<Batch>) {
     let mut batch = Batch::default();
     import.read(|event| {
         match event {
-            Event::Entry(draft) => {
-                batch.bytes += serde_json::to_vec(&draft).map_or(0, |encoded| encoded.len());
-                batch.drafts.push(*draft);
-            }
+            Event::Entry(draft) => match serde_json::to_vec(&draft).map_or(0, |encoded| encoded.len()) {
+                bytes @ ..=MAX_DRAFT_BYTES => {
+                    batch.bytes += bytes;
+                    batch.drafts.push(*draft);
+                }
+                bytes => {
+                    let why = format!("it has {} MiB, far over the limit of 64 KiB for a memory; split it", bytes >> 20);
+                    batch.settled.skipped.push(Skipped::new(draft.place, why));
+                }
+            },
             Event::Repeat => batch.settled.unchanged += 1,
             Event::Skipped(skipped) => batch.settled.skipped.push(skipped),
             Event::Note(note) => batch.notes.push(note),

@@ -44,11 +44,17 @@ fn is_template(text: &str) -> bool {
 
 /// Every line of both, in order, with those that they share once.
 fn union(first: &str, second: &str) -> String {
+    let whole = first;
     let [first, second] =
         [first, second].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     let [bare_first, bare_second] = [&first, &second].map(|lines| {
         lines.iter().map(|line| line.trim_start_matches('\u{feff}').trim_end()).collect::<Vec<_>>()
     });
+    // A diff need not find the longest match, and joining the same text twice must add nothing.
+    let mut rest = bare_first.iter();
+    if bare_second.iter().all(|line| rest.any(|known| known == line)) {
+        return whole.to_owned();
+    }
     let mut joined = String::new();
     for step in capture_diff_slices(Algorithm::Myers, &bare_first, &bare_second) {
         let added = if step.tag() == DiffTag::Equal { &[][..] } else { &second[step.new_range()] };

@@ -8,14 +8,14 @@ mod ledger;
 mod pass;
 mod pull;
 mod push;
+mod requests;
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use comem_client::files::{AddFolder, Folder, FolderState, ListFolders, RemoveFolder};
+use comem_client::files::{Folder, FolderState};
 use comem_client::{ApiError, build};
 use comem_core::{Digest, SetId};
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
@@ -24,6 +24,7 @@ use tokio::sync::Notify;
 
 use self::ledger::{Settings, Tracked};
 use self::pass::Pass;
+pub use self::requests::{add, list, remove};
 use super::document::Hash;
 use super::tree::Stamp;
 use crate::errors::OrApiError;
@@ -120,94 +121,9 @@ fn mirrors(node: &Node) -> Result<MappedMutexGuard<'_, BTreeMap<String, Mirror>>
             Ok((path.clone(), Mirror::new(path, settings, tracked)?))
         };
         *mirrors =
-            Some(ledger::folders(&view)?.into_iter().map(load).collect::<Result<_, ApiError>>()?);
+            Some(ledger::folders(node.dir())?.into_iter().map(load).collect::<Result<_, ApiError>>()?);
     }
     Ok(MutexGuard::map(mirrors, Option::get_or_insert_default))
-}
-
-pub fn add(node: &Node, request: AddFolder) -> Result<Folder, ApiError> {
-    let reader = node.reader();
-    let place = reader.target(request.team.as_deref(), Some(&request.topic))?;
-    if !pass::may_read(&reader, &place) {
-        let topic = reader.place_name(&place);
-        return Err(ApiError::forbidden(format!(
-            "you may not read {topic}; ask an admin for the right"
-        )));
-    }
-    let path = real_path(&request.path)?;
-    let folder = Path::new(&path);
-    let overlaps = |other: &Path| folder.starts_with(other) || other.starts_with(folder);
-    if overlaps(node.dir().home().path()) {
-        return Err(ApiError::invalid(format!(
-            "{path} holds comem's own home, or is in it; choose another folder"
-        )));
-    }
-    let mut mirrors = mirrors(node)?;
-    let is_in_the_way = |other: &&Mirror| {
-        overlaps(other.path.as_ref()) && (other.path != path || other.place != place)
-    };
-    if let Some(other) = mirrors.values().find(is_in_the_way) {
-        let (other, topic) = (&other.path, reader.place_name(&other.place));
-        return Err(ApiError::conflict(format!(
-            "{other} is already mirrored with {topic}; run `comem folder remove` on it first"
-        )));
-    }
-    if folder.exists() && !folder.is_dir() {
-        return Err(ApiError::invalid(format!("{path} is a file; give the folder that holds it")));
-    }
-    std::fs::create_dir_all(folder).map_err(|error| ApiError::io("make", folder, error))?;
-
-    let settings = Settings { team: place.team, topic: place.topic.to_string(), identity: None };
-    let (key, saved) = (path.clone(), settings.clone());
-    node.write_blocking(move |writer| ledger::save_folder(writer.replica, &key, Some(&saved)))?;
-    let tracked = mirrors.remove(&path).map(|mirror| mirror.tracked).unwrap_or_default();
-    let report =
-        mirrors.entry(path.clone()).or_insert(Mirror::new(path, settings, tracked)?).pass(node);
-    node.files().alarm.bell.notify_one();
-    Ok(report)
-}
-
-pub fn list(node: &Node, _: ListFolders) -> Result<Vec<Folder>, ApiError> {
-    let reports = mirrors(node)?.values_mut().map(|mirror| mirror.pass(node)).collect();
-    node.files().alarm.bell.notify_one();
-    Ok(reports)
-}
-
-pub fn remove(node: &Node, request: RemoveFolder) -> Result<Folder, ApiError> {
-    let mut mirrors = mirrors(node)?;
-    let path =
-        if mirrors.contains_key(&request.path) { request.path } else { real_path(&request.path)? };
-    let unknown =
-        || ApiError::not_found(format!("{path} is not mirrored; see `comem folder list`"));
-    let mirror = mirrors.get_mut(&path).ok_or_else(unknown)?;
-    let report = mirror.pass(node);
-    mirror.start_over(node, None)?;
-    mirrors.remove(&path);
-    Ok(report)
-}
-
-/// Resolves links in as much of the path as exists.
-fn real_path(given: &str) -> Result<String, ApiError> {
-    let path = Path::new(given);
-    let resolve = |existing: &Path| {
-        let rest = path
-            .strip_prefix(existing)
-            .ok()
-            .filter(|rest| !rest.iter().any(|part| part == ".."))?;
-        Some(
-            existing
-                .canonicalize()
-                .ok()?
-                .components()
-                .chain(rest.components())
-                .collect::<PathBuf>(),
-        )
-    };
-    let real = path.ancestors().find_map(resolve).filter(|_| path.is_absolute());
-    let real = real.and_then(|real| real.into_os_string().into_string().ok());
-    real.ok_or_else(|| {
-        ApiError::invalid(format!("cannot resolve {given}; give the folder's absolute path"))
-    })
 }
 
 impl Mirror {
@@ -258,10 +174,10 @@ impl Mirror {
         report
     }
 
-    /// A team vanishes only when this home joins another device's `personal`, which takes its place and its entries.
+    /// When this home joins another device's `personal`, that team takes the place and the entries of its own.
     fn follow_personal_team(&mut self, node: &Node) -> Result<(), ApiError> {
         let reader = node.reader();
-        if reader.team(self.place.team).is_some() {
+        if !self.settings.is_personal || reader.team(self.place.team).is_some() {
             return Ok(());
         }
         let settings = Settings {
@@ -279,11 +195,9 @@ impl Mirror {
         let (folder, files): (_, Vec<String>) =
             (self.path.clone(), self.tracked.keys().cloned().collect());
         node.write_blocking(move |writer| {
-            files
-                .iter()
-                .try_for_each(|file| ledger::save_file(writer.replica, &folder, file, None))?;
-            ledger::save_folder(writer.replica, &folder, settings.as_ref())
-        })
+            files.iter().try_for_each(|file| ledger::save_file(writer.replica, &folder, file, None))
+        })?;
+        ledger::save_folder(node.dir(), &self.path, settings.as_ref())
     }
 
     fn look_again_in(&mut self, span: Duration) {

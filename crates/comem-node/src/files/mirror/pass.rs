@@ -68,10 +68,7 @@ impl<'a> Pass<'a> {
         pass.push()?;
         if pass.is_replaced {
             pass.mirror.settings.identity = Some(identity);
-            let (folder, settings) = (pass.mirror.path.clone(), pass.mirror.settings.clone());
-            node.write_blocking(move |writer| {
-                ledger::save_folder(writer.replica, &folder, Some(&settings))
-            })?;
+            ledger::save_folder(node.dir(), &pass.mirror.path, Some(&pass.mirror.settings))?;
         }
         pass.pull()?;
         let Listing { skipped, set_aside, .. } = pass.listing;
