@@ -124,7 +124,11 @@ fn a_folder_that_would_mirror_a_mirror_or_the_home_is_refused() {
     li.ok("folder add notes --topic notes");
     li.write("file.md", "a");
     assert!(li.fails(1, "folder add notes/inner --topic other").contains("already mirrored"));
-    assert!(li.add_agent("claude", "").fails(1, "folder add notes --topic notes").contains("already mirrored by li"));
+    assert!(
+        li.add_agent("claude", "")
+            .fails(1, "folder add notes --topic notes")
+            .contains("already mirrored by li")
+    );
     assert!(li.fails(2, "folder add .. --topic other").contains("comem's own home"));
     assert!(li.fails(2, "folder add file.md --topic other").contains("is a file"));
     assert_eq!(li.json("folder list").as_array().unwrap().len(), 1);

@@ -73,7 +73,13 @@ fn a_bad_line_costs_only_itself_and_a_dry_run_foresees_it() {
 #[test]
 fn what_no_request_could_carry_costs_only_itself() {
     let li = Home::new("li");
-    let nested = |levels| format!(r#"{{"content": "{levels}", "deep": {}{}}}"#, "[".repeat(levels), "]".repeat(levels));
+    let nested = |levels| {
+        format!(
+            r#"{{"content": "{levels}", "deep": {}{}}}"#,
+            "[".repeat(levels),
+            "]".repeat(levels)
+        )
+    };
     li.write("in/a.jsonl", [59, 60, 63].map(nested).join("\n"));
     li.write("in/b.md", format!("{}\n\nsmall", "\u{1b}".repeat(3 << 20)));
     let answer = li.json("import in");

@@ -126,9 +126,15 @@ impl<'a> Reading<'a> {
 
     pub fn item(&mut self, item: Item) {
         let draft = &item.draft;
-        let mut values = draft.fields.meta.values().chain(draft.first_seen.meta.values()).chain(draft.stored.values());
+        let mut values = draft
+            .fields
+            .meta
+            .values()
+            .chain(draft.first_seen.meta.values())
+            .chain(draft.stored.values());
         if values.any(|value| nesting(value) > MAX_FIELD_NESTING) {
-            let why = format!("a field is nested deeper than the limit of {MAX_FIELD_NESTING} levels");
+            let why =
+                format!("a field is nested deeper than the limit of {MAX_FIELD_NESTING} levels");
             return self.skip(item.draft.place, why);
         }
         self.emit(Found::Item(Box::new(item)));

@@ -45,7 +45,11 @@ impl JsonFile {
         let (file, mut sample) = (Self { text, envelopes, sample: Vec::new() }, Vec::new());
         file.scan(|_, record| {
             sample.extend(record.map(|record| record.fields));
-            if sample.len() < SAMPLE_RECORDS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            if sample.len() < SAMPLE_RECORDS {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
         })?;
         Ok(Self { sample, ..file })
     }

@@ -328,7 +328,10 @@ impl Partial {
 
 /// How many bytes of a string follow before the next that means something.
 fn plain_text(bytes: &[u8]) -> usize {
-    bytes.iter().position(|byte| matches!(byte, b'"' | b'\\' | b'\n' | b'\r')).unwrap_or(bytes.len())
+    bytes
+        .iter()
+        .position(|byte| matches!(byte, b'"' | b'\\' | b'\n' | b'\r'))
+        .unwrap_or(bytes.len())
 }
 
 fn is_line_end(byte: u8) -> bool {

@@ -227,7 +227,8 @@ fn parse(text: &str) -> (Vec<Block>, String) {
                     let line_start = text[..range.start].trim_end_matches([' ', '\t']).len();
                     match shape_of(&tag) {
                         Shape::Heading(_) if range.len() > LONG_HEADING_BYTES => {
-                            let words = text[range.clone()].trim_end().rfind('\n').unwrap_or(range.len());
+                            let words =
+                                text[range.clone()].trim_end().rfind('\n').unwrap_or(range.len());
                             add(Shape::Paragraph, line_start..range.start + words);
                             add(Shape::Rule, range.start + words..range.end);
                         }

@@ -81,7 +81,10 @@ fn text_between_two_rules_is_no_front_matter() {
 #[test]
 fn a_paragraph_above_a_rule_is_no_heading() {
     let paragraph = "Words that go on. ".repeat(20);
-    assert_eq!(read("a.md", format!("{paragraph}\n---\n- next")).contents(), [paragraph.trim(), "next"]);
+    assert_eq!(
+        read("a.md", format!("{paragraph}\n---\n- next")).contents(),
+        [paragraph.trim(), "next"]
+    );
 }
 
 #[test]

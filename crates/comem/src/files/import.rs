@@ -194,16 +194,21 @@ fn read_batches(import: &Import, sender: &mpsc::Sender<Batch>) {
     let mut batch = Batch::default();
     import.read(|event| {
         match event {
-            Event::Entry(draft) => match serde_json::to_vec(&draft).map_or(0, |encoded| encoded.len()) {
-                bytes @ ..=MAX_DRAFT_BYTES => {
-                    batch.bytes += bytes;
-                    batch.drafts.push(*draft);
+            Event::Entry(draft) => {
+                match serde_json::to_vec(&draft).map_or(0, |encoded| encoded.len()) {
+                    bytes @ ..=MAX_DRAFT_BYTES => {
+                        batch.bytes += bytes;
+                        batch.drafts.push(*draft);
+                    }
+                    bytes => {
+                        let why = format!(
+                            "it has {} MiB, far over the limit of 64 KiB for a memory; split it",
+                            bytes >> 20
+                        );
+                        batch.settled.skipped.push(Skipped::new(draft.place, why));
+                    }
                 }
-                bytes => {
-                    let why = format!("it has {} MiB, far over the limit of 64 KiB for a memory; split it", bytes >> 20);
-                    batch.settled.skipped.push(Skipped::new(draft.place, why));
-                }
-            },
+            }
             Event::Repeat => batch.settled.unchanged += 1,
             Event::Skipped(skipped) => batch.settled.skipped.push(skipped),
             Event::Note(note) => batch.notes.push(note),

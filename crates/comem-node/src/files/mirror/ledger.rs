@@ -46,7 +46,11 @@ pub fn folders(agent: &AgentDir) -> Result<BTreeMap<String, Settings>, ApiError>
     private_files::read_json(&agent.path().join(FOLDERS_FILE))
 }
 
-pub fn save_folder(agent: &AgentDir, folder: &str, settings: Option<&Settings>) -> Result<(), ApiError> {
+pub fn save_folder(
+    agent: &AgentDir,
+    folder: &str,
+    settings: Option<&Settings>,
+) -> Result<(), ApiError> {
     let mut folders = folders(agent)?;
     folders.remove(folder);
     folders.extend(settings.map(|settings| (folder.to_owned(), settings.clone())));
@@ -66,8 +70,16 @@ pub fn files(view: &View, folder: &str) -> Result<BTreeMap<String, Tracked>, Api
     Ok(found)
 }
 
-pub fn save_file(replica: &mut Replica, folder: &str, path: &str, tracked: Option<&Tracked>) -> Result<(), ApiError> {
-    let value = tracked.map(serde_json::to_vec).transpose().map_err(|error| ApiError::failed(error.to_string()))?;
+pub fn save_file(
+    replica: &mut Replica,
+    folder: &str,
+    path: &str,
+    tracked: Option<&Tracked>,
+) -> Result<(), ApiError> {
+    let value = tracked
+        .map(serde_json::to_vec)
+        .transpose()
+        .map_err(|error| ApiError::failed(error.to_string()))?;
     replica.set_local(FILES, format!("{folder}\0{path}").as_bytes(), value);
     Ok(())
 }

@@ -120,8 +120,9 @@ fn mirrors(node: &Node) -> Result<MappedMutexGuard<'_, BTreeMap<String, Mirror>>
             let tracked = ledger::files(&view, &path)?;
             Ok((path.clone(), Mirror::new(path, settings, tracked)?))
         };
-        *mirrors =
-            Some(ledger::folders(node.dir())?.into_iter().map(load).collect::<Result<_, ApiError>>()?);
+        *mirrors = Some(
+            ledger::folders(node.dir())?.into_iter().map(load).collect::<Result<_, ApiError>>()?,
+        );
     }
     Ok(MutexGuard::map(mirrors, Option::get_or_insert_default))
 }

@@ -30,7 +30,8 @@ pub fn add(node: &Node, request: AddFolder) -> Result<Folder, ApiError> {
     std::fs::create_dir_all(folder).map_err(|error| ApiError::io("make", folder, error))?;
 
     let is_personal = reader.team(place.team).is_some_and(|team| team.kind == TeamKind::Personal);
-    let settings = Settings { team: place.team, is_personal, topic: place.topic.to_string(), identity: None };
+    let settings =
+        Settings { team: place.team, is_personal, topic: place.topic.to_string(), identity: None };
     ledger::save_folder(node.dir(), &path, Some(&settings))?;
     let tracked = mirrors.remove(&path).map(|mirror| mirror.tracked).unwrap_or_default();
     let report =
@@ -40,17 +41,28 @@ pub fn add(node: &Node, request: AddFolder) -> Result<Folder, ApiError> {
 }
 
 /// Two mirrors of one file would each take the other's writes for edits, and so insert every line twice.
-fn check_free(node: &Node, mirrors: &BTreeMap<String, Mirror>, folder: &Path, place: &Place) -> Result<(), ApiError> {
+fn check_free(
+    node: &Node,
+    mirrors: &BTreeMap<String, Mirror>,
+    folder: &Path,
+    place: &Place,
+) -> Result<(), ApiError> {
     let overlaps = |other: &Path| folder.starts_with(other) || other.starts_with(folder);
     let home = node.dir().home();
     if overlaps(home.path()) {
         let folder = folder.display();
-        return Err(ApiError::invalid(format!("{folder} holds comem's own home, or is in it; choose another folder")));
+        return Err(ApiError::invalid(format!(
+            "{folder} holds comem's own home, or is in it; choose another folder"
+        )));
     }
-    let is_in_the_way = |other: &&Mirror| overlaps(other.path.as_ref()) && (Path::new(&other.path) != folder || other.place != *place);
+    let is_in_the_way = |other: &&Mirror| {
+        overlaps(other.path.as_ref()) && (Path::new(&other.path) != folder || other.place != *place)
+    };
     if let Some(other) = mirrors.values().find(is_in_the_way) {
         let (other, topic) = (&other.path, node.reader().place_name(&other.place));
-        return Err(ApiError::conflict(format!("{other} is already mirrored with {topic}; run `comem folder remove` on it first")));
+        return Err(ApiError::conflict(format!(
+            "{other} is already mirrored with {topic}; run `comem folder remove` on it first"
+        )));
     }
     for agent in home.agents()?.iter().filter(|agent| agent.name() != node.dir().name()) {
         if let Some(other) = ledger::folders(agent)?.keys().find(|other| overlaps(other.as_ref())) {
@@ -105,4 +117,3 @@ fn real_path(given: &str) -> Result<String, ApiError> {
         ApiError::invalid(format!("cannot resolve {given}; give the folder's absolute path"))
     })
 }
-
