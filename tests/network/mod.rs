@@ -1,5 +1,6 @@
 //! Invites, joining, syncing and peers.
 
+mod hostile;
 mod invites;
 mod namespaces;
 mod peers;

@@ -130,7 +130,8 @@ impl Backoff {
 pub(crate) struct Connection {
     pub opened: Instant,
     pub remote: Multiaddr,
-    /// Whether it runs through a relay, and through which.
+    pub via: Via,
+    /// The relay that it was dialled through. libp2p does not say which one a call came in by.
     pub relay: Option<PeerId>,
 }
 
@@ -180,12 +181,14 @@ impl Session {
         }
     }
 
-    /// The newest connection that uses no relay.
+    /// The newest direct connection, or else the newest.
+    pub fn best(&self) -> Option<(ConnectionId, &Connection)> {
+        let connections = self.connections.iter().map(|(id, connection)| (*id, connection));
+        connections.max_by_key(|(_, connection)| (connection.via == Via::Direct, connection.opened))
+    }
+
     pub fn direct(&self) -> Option<(ConnectionId, &Connection)> {
-        let direct = self.connections.iter().filter(|(_, connection)| connection.relay.is_none());
-        direct
-            .max_by_key(|(_, connection)| connection.opened)
-            .map(|(id, connection)| (*id, connection))
+        self.best().filter(|(_, connection)| connection.via == Via::Direct)
     }
 }
 
@@ -248,7 +251,7 @@ impl Peer {
         let about_to = self.wanted && session.is_none() && self.backoff.failure.is_none();
         PeerStatus {
             key: self.key,
-            via: session.map(|s| if s.direct().is_some() { Via::Direct } else { Via::Relay }),
+            via: session.and_then(Session::best).map(|(_, connection)| connection.via),
             mutual: self.is_mutual(),
             wanted: self.wanted,
             dialling: self.dial.is_some() || about_to,

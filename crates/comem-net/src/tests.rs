@@ -4,8 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures::StreamExt;
+use libp2p::PeerId;
+use libp2p::identity::Keypair;
+use libp2p::swarm::SwarmEvent;
 use tokio::time::{sleep, timeout};
 
+use crate::behaviour::{self, BehaviourEvent, Swarm};
+use crate::gate::{Gate, Standing};
 use crate::lane::WINDOW;
 use crate::*;
 
@@ -217,4 +223,74 @@ async fn a_relay_carries_the_holder_of_a_pass_and_no_other_stranger() {
     guest.until_peer(&inviter, |peer| peer.via == Some(Via::Relay)).await;
     guest.send(&inviter, Lane::Hello, "let me in");
     assert_eq!(inviter.receive().await.1, ["let me in"]);
+    inviter.net.plan(team(&[&inviter, &relay, &guest]));
+    inviter.until_peer(&guest, |peer| peer.via == Some(Via::Relay)).await;
+}
+
+/// A swarm with none of the engine's manners, connected to `victim`.
+async fn rude(victim: &Node) -> (Swarm, PeerId) {
+    let (id, gate) = (victim.net.key().peer_id().unwrap(), Gate::default());
+    gate.set(id, Standing { admitted: true, mutual: true, relayed: false });
+    let mut swarm = behaviour::swarm(&Keypair::generate_ed25519(), &gate).unwrap();
+    swarm.dial(victim.addresses().await.remove(0)).unwrap();
+    while !swarm.is_connected(&id) {
+        timeout(DEADLINE, swarm.next()).await.unwrap();
+    }
+    (swarm, id)
+}
+
+/// Whether the request was acknowledged.
+async fn request(swarm: &mut Swarm, to: PeerId, lane: Lane, size: usize) -> bool {
+    use libp2p::request_response::Event::{Message, OutboundFailure};
+    swarm.behaviour_mut().lane(lane).send_request(&to, vec![vec![0; size].into()]);
+    loop {
+        match timeout(DEADLINE, swarm.select_next_some()).await.unwrap() {
+            SwarmEvent::Behaviour(BehaviourEvent::Hello(event) | BehaviourEvent::Sync(event)) => match event {
+                Message { .. } => return true,
+                OutboundFailure { .. } => return false,
+                _ => {}
+            },
+            SwarmEvent::Behaviour(BehaviourEvent::Gossip(event)) => {
+                assert!(!matches!(event, libp2p::gossipsub::Event::Subscribed { .. }));
+            }
+            _ => {}
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_rude_stranger_gets_no_sync_lane_no_gossip_and_only_so_many_hellos() {
+    let victim = Node::start(config(1));
+    victim.net.plan(team(&[&victim]));
+    let (mut swarm, id) = rude(&victim).await;
+    let Node { net, mut events } = victim;
+    tokio::spawn(async move { while events.recv().await.is_some() {} });
+
+    assert!(!request(&mut swarm, id, Lane::Sync, 1).await);
+    assert!(!request(&mut swarm, id, Lane::Hello, Lane::Hello.max_message() + 1).await);
+    assert_eq!(net.status().await.traffic.received, 0);
+    let mut hellos = 0;
+    while hellos < 1000 && request(&mut swarm, id, Lane::Hello, 1).await {
+        hellos += 1;
+    }
+    assert_eq!(hellos, 64);
+}
+
+#[tokio::test]
+async fn a_member_that_ignores_the_window_cannot_make_a_node_hold_more() {
+    let mut victim = Node::start(config(1));
+    let (mut swarm, id) = rude(&victim).await;
+    let pinned = vec![PeerKey::of(swarm.local_peer_id()).unwrap()];
+    victim.net.plan(Plan { pinned, ..Plan::default() });
+    victim.net.status().await;
+
+    let (size, mut receipts) = (Lane::Sync.max_message(), Vec::new());
+    for _ in 0..WINDOW {
+        tokio::select! {
+            _ = request(&mut swarm, id, Lane::Sync, size) => panic!("answered while the receipt is held"),
+            (.., receipt) = victim.receive() => receipts.push(receipt),
+        }
+    }
+    assert!(!request(&mut swarm, id, Lane::Sync, 1).await);
+    assert_eq!(victim.net.status().await.traffic.received, (WINDOW * size) as u64);
 }

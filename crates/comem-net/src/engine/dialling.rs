@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use libp2p::swarm::dial_opts::{DialOpts, PeerCondition};
-use libp2p::swarm::{ConnectionId, DialError};
+use libp2p::core::Endpoint;
+use libp2p::swarm::{ConnectionId, DialError, NetworkBehaviour};
 use libp2p::{Multiaddr, PeerId};
 
 use super::{Engine, Identified};
@@ -106,7 +107,11 @@ impl Engine {
     }
 
     fn dial(&mut self, id: PeerId, now: Instant) -> Result<(), DialFailure> {
-        let peer = self.peers.get(&id).ok_or(DialFailure::NoAddress)?;
+        // mDNS reports an address once, which may have been before the peer was a member.
+        let mdns = &mut self.swarm.behaviour_mut().mdns;
+        let seen = mdns.handle_pending_outbound_connection(ConnectionId::new_unchecked(0), Some(id), &[], Endpoint::Dialer);
+        let peer = self.peers.get_mut(&id).ok_or(DialFailure::NoAddress)?;
+        peer.addresses.suggest(seen.unwrap_or_default());
         let (connected, beyond_loopback) = (peer.session.is_some(), peer.backoff.beyond_loopback);
         let known = peer.addresses.all();
         let allowed: Vec<_> =
@@ -131,8 +136,7 @@ impl Engine {
             if far.is_empty() && has_circuits {
                 return Err(DialFailure::NoRelay);
             }
-            // mDNS adds what it saw of the peer before that was a member.
-            options.addresses(far).extend_addresses_through_behaviour().build()
+            options.addresses(far).build()
         };
         let attempt = options.connection_id();
         self.swarm.dial(options).map_err(|error| DialFailure::from(&error))?;

@@ -13,12 +13,12 @@ use crate::address::{self, is_link_local, is_loopback, is_relayed, relay_of, wit
 use crate::gate::Standing;
 use crate::lane::RequestEvent;
 use crate::peer::{Backoff, Connection, Peer, Session};
-use crate::{DialFailure, Event, Lane, PeerKey, wire};
+use crate::{DialFailure, Event, Lane, PeerKey, Via, wire};
 
 const MAX_STRANGERS: usize = 32;
 /// How long a stranger has to become a member, and how long a link that neither side wants is kept.
 const GRACE: Duration = Duration::from_secs(15);
-/// How long a new direct connection runs beside those that it replaces.
+/// How long a new connection runs beside those that it replaces.
 const HANDOVER: Duration = Duration::from_secs(1);
 /// Hole punching gets this long before a relayed peer is dialled in the ordinary way.
 const HOLE_PUNCH_TIME: Duration = Duration::from_secs(20);
@@ -51,8 +51,9 @@ impl Engine {
         peer.backoff.due = now + HOLE_PUNCH_TIME;
         let first = peer.session.is_none();
         let relay = relay_of(route).map(|(relay, _)| relay);
+        let via = if is_relayed(route) { Via::Relay } else { Via::Direct };
         let session = peer.session.get_or_insert_with(|| Session::new(now));
-        session.connections.insert(connection, Connection { opened: now, remote, relay });
+        session.connections.insert(connection, Connection { opened: now, remote, via, relay });
         if session.closing {
             self.swarm.close_connection(connection);
         }
@@ -293,16 +294,16 @@ impl Engine {
 }
 
 /// Requests rotate over all of a peer's connections, so only the best is kept.
-/// Just one side chooses among direct ones, lest each close the other's choice.
+/// Just one side chooses among equals, lest each close the other's choice.
 fn spare_connections(peer: &Peer, chooses: bool, now: Instant) -> Vec<ConnectionId> {
     let Some(session) = &peer.session else { return Vec::new() };
-    let Some((best, _)) =
-        session.direct().filter(|(_, best)| now.duration_since(best.opened) >= HANDOVER)
+    let Some((keep, best)) =
+        session.best().filter(|(_, best)| now.duration_since(best.opened) >= HANDOVER)
     else {
         return Vec::new();
     };
     let spare = |(id, connection): (&ConnectionId, &Connection)| {
-        (*id != best && (chooses || connection.relay.is_some())).then_some(*id)
+        (*id != keep && (chooses || connection.via != best.via)).then_some(*id)
     };
     session.connections.iter().filter_map(spare).collect()
 }
