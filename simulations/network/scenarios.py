@@ -11,8 +11,8 @@ import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from homes import Node, converge, found_team, main
 from lab import BadNetwork, Host, Switch, behind_nat, until
-from nodes import Node, converge, found_team, main
 
 BULK_BYTES = 50_000_000
 BULK_ENTRY_BYTES = 62_500

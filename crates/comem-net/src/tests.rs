@@ -245,11 +245,13 @@ async fn request(swarm: &mut Swarm, to: PeerId, lane: Lane, size: usize) -> bool
     swarm.behaviour_mut().lane(lane).send_request(&to, vec![vec![0; size].into()]);
     loop {
         match timeout(DEADLINE, swarm.select_next_some()).await.unwrap() {
-            SwarmEvent::Behaviour(BehaviourEvent::Hello(event) | BehaviourEvent::Sync(event)) => match event {
-                Message { .. } => return true,
-                OutboundFailure { .. } => return false,
-                _ => {}
-            },
+            SwarmEvent::Behaviour(BehaviourEvent::Hello(event) | BehaviourEvent::Sync(event)) => {
+                match event {
+                    Message { .. } => return true,
+                    OutboundFailure { .. } => return false,
+                    _ => {}
+                }
+            }
             SwarmEvent::Behaviour(BehaviourEvent::Gossip(event)) => {
                 assert!(!matches!(event, libp2p::gossipsub::Event::Subscribed { .. }));
             }

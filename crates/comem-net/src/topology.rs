@@ -1,11 +1,11 @@
 //! Which members of a group to stay connected to.
 //!
-//! A small group is fully connected. In a larger one the members stand in a
-//! ring, ordered by key, and each dials the next two that answer. That keeps
-//! those who are online connected, whoever is not. Each also dials a few
-//! members further round, so that news needs only a logarithmic number of hops.
+//! A small team is fully connected. In a larger one the members of each group
+//! stand in a ring, ordered by key, and each dials the next two that answer.
+//! That keeps those who are online connected, whoever is not. Each also dials a
+//! few further round, so that news needs only a logarithmic number of hops.
 
-/// The most other members of a group that a node dials all of.
+/// The most other members of a team that a node dials all of.
 pub const FULL_MESH: usize = 16;
 
 /// Each shortcut reaches this many times as far round the ring as the last.
@@ -13,27 +13,30 @@ const SHORTCUT_STEP: usize = 3;
 
 /// The other members of one group, in the order in which they follow this node.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Ring<T>(Vec<T>);
+pub(crate) struct Ring<T> {
+    others: Vec<T>,
+    is_full: bool,
+}
 
 impl<T: Copy + Ord> Ring<T> {
-    pub fn new(me: T, members: impl IntoIterator<Item = T>) -> Self {
+    pub fn new(me: T, members: impl IntoIterator<Item = T>, team_size: usize) -> Self {
         let mut others: Vec<T> = members.into_iter().filter(|member| *member != me).collect();
         others.sort_unstable_by_key(|member| (*member < me, *member));
         others.dedup();
-        Self(others)
+        Self { others, is_full: team_size <= FULL_MESH + 1 }
     }
 
     /// The members to dial. Those that are down are passed over, yet listed,
     /// so that they are retried and take their place again when they return.
     pub fn neighbours(&self, is_down: impl Fn(T) -> bool) -> Vec<T> {
-        if self.0.len() <= FULL_MESH {
-            return self.0.clone();
+        if self.is_full {
+            return self.others.clone();
         }
         let shortcuts = std::iter::successors(Some(1_usize), |at| at.checked_mul(SHORTCUT_STEP));
         let mut chosen = Vec::new();
         let mut passed = 0;
-        for start in [0].into_iter().chain(shortcuts).take_while(|at| *at < self.0.len()) {
-            for (at, member) in self.0.iter().enumerate().skip(start.max(passed)) {
+        for start in [0].into_iter().chain(shortcuts).take_while(|at| *at < self.others.len()) {
+            for (at, member) in self.others.iter().enumerate().skip(start.max(passed)) {
                 chosen.push(*member);
                 passed = at + 1;
                 if !is_down(*member) {
@@ -55,7 +58,7 @@ mod tests {
     fn links(up: &[bool]) -> Vec<BTreeSet<usize>> {
         let mut links = vec![BTreeSet::new(); up.len()];
         for me in (0..up.len()).filter(|me| up[*me]) {
-            let dialled = Ring::new(me, 0..up.len()).neighbours(|peer| !up[peer]);
+            let dialled = Ring::new(me, 0..up.len(), up.len()).neighbours(|peer| !up[peer]);
             for peer in dialled.into_iter().filter(|peer| up[*peer]) {
                 links[me].insert(peer);
                 links[peer].insert(me);
@@ -77,7 +80,7 @@ mod tests {
     }
 
     #[test]
-    fn a_small_group_is_fully_connected() {
+    fn a_small_team_is_fully_connected() {
         assert!(links(&[true; FULL_MESH + 1]).iter().all(|peers| peers.len() == FULL_MESH));
     }
 

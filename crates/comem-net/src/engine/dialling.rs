@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use libp2p::swarm::dial_opts::{DialOpts, PeerCondition};
 use libp2p::core::Endpoint;
+use libp2p::swarm::dial_opts::{DialOpts, PeerCondition};
 use libp2p::swarm::{ConnectionId, DialError, NetworkBehaviour};
 use libp2p::{Multiaddr, PeerId};
 
@@ -52,6 +52,9 @@ impl Engine {
         if peer.admitted && (gained || addresses.len() != before.len()) {
             let peer = peer.key;
             self.emit(Event::Learned { peer, addresses });
+            if self.reservations.contains_key(&id) {
+                self.refresh_addresses();
+            }
         }
     }
 
@@ -109,7 +112,12 @@ impl Engine {
     fn dial(&mut self, id: PeerId, now: Instant) -> Result<(), DialFailure> {
         // mDNS reports an address once, which may have been before the peer was a member.
         let mdns = &mut self.swarm.behaviour_mut().mdns;
-        let seen = mdns.handle_pending_outbound_connection(ConnectionId::new_unchecked(0), Some(id), &[], Endpoint::Dialer);
+        let seen = mdns.handle_pending_outbound_connection(
+            ConnectionId::new_unchecked(0),
+            Some(id),
+            &[],
+            Endpoint::Dialer,
+        );
         let peer = self.peers.get_mut(&id).ok_or(DialFailure::NoAddress)?;
         peer.addresses.suggest(seen.unwrap_or_default());
         let (connected, beyond_loopback) = (peer.session.is_some(), peer.backoff.beyond_loopback);

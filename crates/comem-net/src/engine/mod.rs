@@ -299,11 +299,13 @@ impl Engine {
             peer.member = members.contains(id);
             peer.admitted = peer.member || pinned.contains(id);
         }
-        let groups = plan.teams.iter().flat_map(|team| team.groups.iter().chain([&team.members]));
-        let ids = |group: &Vec<PeerKey>| {
-            Ring::new(self.me, group.iter().filter_map(|key| self.ids.get(key).copied()))
-        };
-        self.rings = groups.map(ids).collect();
+        self.rings.clear();
+        for team in &plan.teams {
+            for group in team.groups.iter().chain([&team.members]) {
+                let ids = group.iter().filter_map(|key| self.ids.get(key).copied());
+                self.rings.push(Ring::new(self.me, ids, team.members.len()));
+            }
+        }
         self.plan = plan;
         self.subscribe();
         for id in self.peer_ids(|_| true) {

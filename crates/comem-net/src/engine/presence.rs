@@ -8,7 +8,7 @@ use libp2p::{Multiaddr, PeerId};
 use prost::Message;
 
 use super::Engine;
-use crate::address::{self, MAX_ADDRESSES, is_link_local, is_loopback, is_relayed, without_peer};
+use crate::address::{self, MAX_ADDRESSES, is_link_local, is_loopback, is_relayed};
 use crate::{Event, Reach, Team, wire};
 
 const MAX_PRESENCE_BYTES: usize = 4 << 10;
@@ -21,8 +21,6 @@ const INTERVAL_PER_MEMBER: Duration = Duration::from_secs(2);
 const ANSWER_AFTER: Duration = Duration::from_secs(3);
 /// The same for a peer that has just become a member.
 const GREET_AFTER: Duration = Duration::from_millis(500);
-/// Leaves room in a list for the other kinds of address.
-const MAX_RELAYED_ADDRESSES: usize = 6;
 
 #[derive(Default)]
 pub(super) struct Presence {
@@ -52,15 +50,10 @@ impl Engine {
 
     pub(super) fn refresh_addresses(&mut self) {
         let listening = self.swarm.listeners().filter(|address| !is_link_local(address));
-        let (mut relayed, mut direct): (Vec<_>, Vec<_>) =
-            listening.cloned().map(without_peer).partition(is_relayed);
-        for list in [&mut relayed, &mut direct] {
-            list.sort_by_key(|a| {
-                (is_loopback(a), address::ip(a).is_some_and(|ip| ip.is_ipv6()), a.to_vec())
-            });
-            list.dedup();
-        }
-        relayed.truncate(MAX_RELAYED_ADDRESSES);
+        let mut direct: Vec<_> = listening.filter(|address| !is_relayed(address)).cloned().collect();
+        direct.sort_by_key(|a| (is_loopback(a), address::ip(a).is_some_and(|ip| ip.is_ipv6()), a.to_vec()));
+        direct.dedup();
+        let relayed = self.relayed_addresses();
         let announced = self.config.announce.iter().filter(|_| self.config.reach == Reach::Wide);
         let addresses: Vec<_> = announced.cloned().chain(relayed).chain(direct).collect();
         if addresses == self.addresses {

@@ -1,5 +1,6 @@
 //! Being a relay, using one, and what hole punching needs to know.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use libp2p::multiaddr::Protocol;
@@ -13,6 +14,7 @@ use crate::{PeerKey, Reach};
 
 /// With two, a node stays reachable while one relay restarts.
 const RESERVATIONS: usize = 2;
+const ADDRESSES_PER_RELAY: usize = 3;
 /// How long a relay is kept connected after it was last needed for a dial.
 const NEEDED_FOR: Duration = Duration::from_secs(30);
 
@@ -87,6 +89,23 @@ impl Engine {
                 }
             }
         }
+    }
+
+    /// Where this node can be called through its relays. They are built from where it finds each
+    /// relay, since one behind a cloud's address translation does not know that itself.
+    pub(super) fn relayed_addresses(&self) -> Vec<Multiaddr> {
+        let granted: BTreeSet<PeerId> = self.swarm.listeners().filter_map(relay_of).map(|(id, _)| id).collect();
+        let mut circuits = Vec::new();
+        for (id, relay) in granted.into_iter().filter_map(|id| Some((id, self.peers.get(&id)?))) {
+            let mut known = relay.addresses.all();
+            known.retain(|address| !is_relayed(address));
+            if !known.iter().all(is_loopback) {
+                known.retain(|address| !is_loopback(address));
+            }
+            let circuit = |address: Multiaddr| address.with(Protocol::P2p(id)).with(Protocol::P2pCircuit);
+            circuits.extend(known.into_iter().take(ADDRESSES_PER_RELAY).map(circuit));
+        }
+        circuits
     }
 
     /// Of a peer's relayed addresses, one for each relay that is ready to carry

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use comem_core::{AgentKey, Inbound, Lane, Outbound, WireError};
 use comem_net::{Event, Events, Net, PeerKey, Receipt};
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::{Semaphore, mpsc, watch};
 
 use super::{contacts, home};
 use crate::Node;
@@ -32,6 +32,8 @@ pub(super) fn sink(net: Net) -> Box<dyn Fn(Outbound) + Send + Sync> {
 
 pub(super) async fn carry(node: Node, mut events: Events) {
     let decoders = Arc::new(Semaphore::new(DECODERS));
+    let listening = watch::Sender::default();
+    node.spawn(home::keep_listed(node.clone(), listening.subscribe()));
     // Receipts bound these queues.
     let mut inboxes: HashMap<PeerKey, mpsc::UnboundedSender<Batch>> = HashMap::new();
     while let Some(event) = events.recv().await {
@@ -47,8 +49,9 @@ pub(super) async fn carry(node: Node, mut events: Events) {
             Event::Disconnected(peer) => {
                 let key = AgentKey(peer.0);
                 inboxes.remove(&peer);
+                node.network().contacts.disconnected(key);
                 node.submit(move |writer| {
-                    contacts::disconnected(writer, key);
+                    contacts::part_from(writer, key);
                     writer.syncer.disconnected(writer.replica, writer.now, key);
                 });
             }
@@ -62,7 +65,7 @@ pub(super) async fn carry(node: Node, mut events: Events) {
             Event::Learned { peer, addresses } => {
                 contacts::learned(&node, AgentKey(peer.0), &addresses)
             }
-            Event::Listening(addresses) => home::listening(&node, addresses).await,
+            Event::Listening(addresses) => drop(listening.send_replace(addresses)),
         }
     }
 }

@@ -72,6 +72,10 @@ impl Contacts {
         self.connected.lock().insert(key);
     }
 
+    pub fn disconnected(&self, key: AgentKey) {
+        self.connected.lock().remove(&key);
+    }
+
     pub fn last_seen(&self, key: AgentKey) -> Option<Time> {
         let is_connected = self.connected.lock().contains(&key);
         if is_connected { Some(when::now()) } else { self.known.lock().get(&key)?.now.last_seen }
@@ -145,8 +149,7 @@ pub(super) fn observe(writer: &mut Writer<'_>) -> Vec<PeerState> {
 }
 
 /// Call this while the `Syncer` still knows the peer.
-pub(super) fn disconnected(writer: &mut Writer<'_>, key: AgentKey) {
-    writer.node.network().contacts.connected.lock().remove(&key);
+pub(super) fn part_from(writer: &mut Writer<'_>, key: AgentKey) {
     if writer.replica.view().shared_with(key).next().is_some() {
         observe(writer);
         save(writer, false);

@@ -6,6 +6,7 @@ use comem_client::{AgentDir, ApiError};
 use comem_core::{AgentKey, Member, Roster};
 use comem_net::{Multiaddr, PeerKey};
 use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
 
 use super::plan::{active_members, active_teams};
 use super::{net, parse_kept, to_texts};
@@ -34,9 +35,16 @@ impl Listing {
     }
 }
 
+pub(super) async fn keep_listed(node: Node, mut listening: watch::Receiver<Vec<Multiaddr>>) {
+    while listening.changed().await.is_ok() {
+        let addresses = listening.borrow_and_update().clone();
+        list(&node, addresses).await;
+    }
+}
+
 /// Each node writes its own file before it reads the others', so of two that start together at
 /// least one finds the other.
-pub(super) async fn listening(node: &Node, addresses: Vec<Multiaddr>) {
+async fn list(node: &Node, addresses: Vec<Multiaddr>) {
     let written = node.blocking(move |node| {
         let direct: Vec<_> =
             addresses.into_iter().filter(|address| !comem_net::is_relayed(address)).collect();

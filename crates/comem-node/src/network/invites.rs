@@ -18,7 +18,7 @@ const ADDRESS_WAIT: Duration = Duration::from_secs(2);
 const ADDRESS_POLL: Duration = Duration::from_millis(20);
 /// Each address makes a ticket longer to paste.
 const MAX_DIRECT: usize = 8;
-const MAX_RELAYED: usize = 4;
+const MAX_RELAYED: usize = 6;
 /// A shorter run of hex digits is more likely a name than the start of an id.
 const MIN_ID_PREFIX: usize = 4;
 

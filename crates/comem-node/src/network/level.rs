@@ -167,7 +167,8 @@ impl<'a> Round<'a> {
     }
 }
 
-pub(super) async fn sync(node: Node, request: SyncNow) -> Result<Synced, ApiError> {
+/// Waits until this node is level with every reachable peer, and with every Git repository.
+pub async fn sync(node: Node, request: SyncNow) -> Result<Synced, ApiError> {
     let (limit, began) = (timeout(request.timeout)?, Instant::now());
     let team = request
         .team
@@ -213,10 +214,10 @@ pub(super) async fn sync(node: Node, request: SyncNow) -> Result<Synced, ApiErro
 
 /// Takes in what reachable peers hold of the team, waiting only briefly, before somebody's rights are narrowed.
 pub async fn sync_briefly(node: &Node, team: TeamId) {
-    let synced =
-        async { Round::begin(node, Some(team)).await?.finish(Some(BRIEF_WAIT), None).await };
-    if let Err(error) = synced.await {
-        tracing::debug!(%error, "cannot sync before narrowing rights");
+    let with_peers = async { Round::begin(node, Some(team)).await?.finish(Some(BRIEF_WAIT), None).await };
+    let with_git = tokio::time::timeout(BRIEF_WAIT, crate::git::sync(node, Some(team)));
+    if !matches!(tokio::join!(with_peers, with_git), (Ok(_), Ok(Ok(_)))) {
+        tracing::debug!("narrowing rights without a whole sync");
     }
 }
 

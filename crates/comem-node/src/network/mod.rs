@@ -22,7 +22,7 @@ use comem_net::{CheckPass, Config, Multiaddr, Net, PeerKey, Reach, StartError, T
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-pub use self::level::sync_briefly;
+pub use self::level::{sync, sync_briefly};
 pub use self::peers::{fill_status, peers};
 use crate::api::Api;
 use crate::{Node, when};

@@ -8,9 +8,9 @@ use comem_client::{ApiError, PeerStatus, Status, build};
 use comem_core::{AgentKey, TeamId, TeamKind};
 use comem_net::{DialFailure, Net, PeerAddress, PeerKey, Reach, Via};
 
-use super::home::share_home;
+use super::home::{self, share_home};
 use super::plan::{self, active_members, active_teams};
-use super::{IS_OFF, allowed_reach, contacts, net, net_for_outside, to_texts};
+use super::{IS_OFF, allowed_reach, check_not_off, contacts, net, to_texts};
 use crate::{Node, when};
 
 /// How long an agent that has answered gets to show that it is a member, or to join.
@@ -131,7 +131,11 @@ pub(super) async fn add(node: Node, request: AddPeer) -> Result<Peer, ApiError> 
         .address
         .parse::<PeerAddress>()
         .map_err(|error| ApiError::invalid(error.to_string()))?;
-    let (net, named) = (net_for_outside(&node)?, address.key.map(|key| AgentKey(key.0)));
+    check_not_off(&node)?;
+    if !home::is_open(&node) && !address.addresses.iter().all(comem_net::is_loopback) {
+        return Err(ApiError::forbidden("no other machine is in your teams; start with `comem invite` or `comem join`"));
+    }
+    let (net, named) = (net(&node)?, address.key.map(|key| AgentKey(key.0)));
     if named == Some(node.key()) {
         return Err(ApiError::invalid(
             "that is this node's own address; `comem status` on the other machine prints its",

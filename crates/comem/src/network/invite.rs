@@ -88,8 +88,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> anyhow::Result<()> 
 pub fn rights(rank: Rank, read: &[String], write: &[String]) -> String {
     match rank {
         Rank::Owner | Rank::Admin => format!("{}, all topics", rank.as_str()),
-        _ if read.is_empty() && write.is_empty() => "no topics".to_owned(),
-        _ => format!("read {}; write {}", words::list(read), words::list(write)),
+        _ => words::rights(read, write),
     }
 }
 

@@ -3,6 +3,7 @@
 mod invite;
 mod peer;
 
+use comem_client::git::{ListRepositories, Repository};
 use comem_client::network::{Join, Joined, SyncNow, Synced};
 use comem_client::{ApiError, build};
 
@@ -75,8 +76,12 @@ pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
             context.show(&patiently("Joining and catching up…", context.call(&join)).await?, joined)
         }
         Command::Sync { timeout } => {
+            let began = jiff::Timestamp::now();
             let sync = build!(SyncNow { timeout, team: context.team.clone() });
-            context.show(&patiently("Syncing…", context.call(&sync)).await?, synced)
+            let outcome = patiently("Syncing…", context.call(&sync)).await?;
+            let mut repositories = context.call(&ListRepositories::default()).await?;
+            repositories.retain(|repository| repository.last_sync.is_some_and(|time| time >= began));
+            context.show(&outcome, |outcome| synced(outcome, &repositories))
         }
         Command::Peer(command) => peer::run(command, context).await,
     }
@@ -121,10 +126,14 @@ fn joined(joined: &Joined) {
     }
 }
 
-fn synced(Synced { peers, .. }: &Synced) {
+fn synced(Synced { peers, .. }: &Synced, repositories: &[Repository]) {
+    for Repository { url, sent, received, .. } in repositories {
+        say!("Exchanged with {url}: sent {sent}, received {received}");
+    }
     let level: Vec<_> =
         peers.iter().filter(|peer| peer.status.connected).map(|peer| &peer.status.name).collect();
     match level.as_slice() {
+        [] if !repositories.is_empty() => {}
         [] if peers.is_empty() => say!("Nothing to sync: no team has another member yet"),
         [] => say!("No peer is reachable, and nothing is waiting to be sent"),
         names => say!("In sync with {}", words::list(names)),

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import http.client
 import json
 import os
-import socket
 import subprocess
 import sys
 import tempfile
@@ -16,21 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from lab import PATIENCE, Host, seal, until
+from node import TEAM, Connection
 
-TEAM = "acme"
 LOG_LINES_SHOWN = 30
 
 _nodes: list[Node] = []
-
-
-class _Socket(http.client.HTTPConnection):
-    def __init__(self, path: Path) -> None:
-        super().__init__("localhost")
-        self._path = path
-
-    def connect(self) -> None:
-        self.sock = socket.socket(socket.AF_UNIX)
-        self.sock.connect(str(self._path))
 
 
 class Node:
@@ -69,17 +57,7 @@ class Node:
         os.waitpid(self.pid, 0)
 
     def call(self, method: str, path: str, body: object = None) -> Any:
-        connection = _Socket(self._folder / "node.sock")
-        try:
-            text = None if body is None else json.dumps(body)
-            connection.request(method, path, text, {"Content-Type": "application/json"})
-            response = connection.getresponse()
-            answer = json.loads(response.read())
-        finally:
-            connection.close()
-        if response.status >= 300:
-            raise RuntimeError(f"{self.name}: {method} {path}: {answer}")
-        return answer
+        return Connection(self._folder / "node.sock").call(method, path, body)
 
     def add(self, *contents: str, topic: str = "notes") -> None:
         entries = [{"content": text, "topic": f"{TEAM}/{topic}", "allow_secret": True} for text in contents]
@@ -101,10 +79,6 @@ class Node:
     def invite(self, guest: Node, *options: str) -> None:
         guest.comem("join", self.comem("invite", guest.name, *options)["ticket"])
 
-    def cpu_seconds(self) -> float:
-        threads = Path(f"/proc/{self.pid}/task").glob("*/schedstat")
-        return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
-
     def watch(self) -> dict[str, float]:
         """A live map from each entry's content to when this node first showed it, across restarts."""
         seen: dict[str, float] = {}
@@ -112,18 +86,15 @@ class Node:
         def follow() -> None:
             cursor = "0"
             while True:
-                connection = _Socket(self._folder / "node.sock")
                 try:
-                    connection.request("GET", f"/v1/events?after={cursor}")
-                    for line in connection.getresponse():
-                        if line.startswith(b"data:"):
-                            event = json.loads(line[5:])
+                    connection = Connection(self._folder / "node.sock")
+                    while True:
+                        changes = connection.call("GET", f"/v1/changes?after={cursor}&wait=60")
+                        for event in changes["events"]:
                             seen.setdefault(event["entry"]["content"], time.monotonic())
-                            cursor = event["cursor"]
-                except (OSError, ValueError, http.client.HTTPException):
-                    pass
-                connection.close()
-                time.sleep(0.05)
+                        cursor = changes["cursor"]
+                except OSError:
+                    time.sleep(0.05)
 
         threading.Thread(target=follow, daemon=True).start()
         return seen

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures real nodes, all on the loopback interface of one namespace. Use a release build."""
+"""A large team of real nodes, a tenth of them restarting, on the loopback interface of one namespace."""
 
 from __future__ import annotations
 
@@ -9,24 +9,17 @@ import threading
 import time
 from collections.abc import Iterable
 
+from homes import Node, converge, found_team, main
 from lab import Host, until
-from nodes import Node, converge, found_team, main
 
-CROWD = 50
-RESTARTING = CROWD // 10
+MAX_CONNECTIONS = 16
 DOWN_SECONDS = 2.0
-WRITES = 200
 WRITE_PAUSE = 0.2
-IDLE_SECONDS = 30
 
 
 def percentiles(seconds: Iterable[float]) -> str:
     cuts = statistics.quantiles(seconds, n=100)
     return f"p50 {cuts[49] * 1000:.1f} ms, p95 {cuts[94] * 1000:.1f} ms"
-
-
-def team_of(size: int, host: Host) -> list[Node]:
-    return [Node(f"n{number}", host, network="local") for number in range(size)]
 
 
 class Churn:
@@ -37,7 +30,7 @@ class Churn:
         self.lock = threading.Lock()
         self.outages: dict[str, list[tuple[float, float]]] = {node.name: [] for node in nodes}
         self._stop = threading.Event()
-        self._threads = [threading.Thread(target=self._restart, args=(n,)) for n in range(RESTARTING)]
+        self._threads = [threading.Thread(target=self._restart, args=(n,)) for n in range(len(nodes) // 10)]
         for thread in self._threads:
             thread.start()
 
@@ -63,22 +56,26 @@ class Churn:
         return any(down < end and start < up for down, up in self.outages[node.name])
 
 
-def crowd() -> None:
-    """Fifty nodes, five of them restarting at any time. Every third may also use a second topic."""
+def crowd(size: int, writes: int) -> None:
+    """All may use one topic, and every third a second one, which gets a fifth of the writes."""
     host = Host()
-    owner, *members = nodes = team_of(CROWD, host)
+    owner, *members = nodes = [Node(f"n{number}", host, network="local") for number in range(size)]
     found_team(owner)
     insiders = nodes[::3]
     for member in members:
         owner.invite(member, "--write", "notes,inner" if member in insiders else "notes")
-    time.sleep(20)
-    links = [sum(peer["connected"] for peer in node.status()["peers"]) for node in nodes]
+
+    def connections() -> list[int]:
+        return [sum(peer["connected"] for peer in node.status()["peers"]) for node in nodes]
+
+    until("each node keeps only some connections", lambda: max(connections()) <= MAX_CONNECTIONS, pause=2)
+    links = connections()
     print(f"connections per node: median {statistics.median(links):.0f}, most {max(links)}")
 
     seen = {node.name: node.watch() for node in nodes}
     chance, churn, before = random.Random(1), Churn(nodes), host.bytes_sent("lo")
     written: list[tuple[str, Node, list[Node], float]] = []
-    for number in range(WRITES):
+    for number in range(writes):
         topic, readers = ("inner", insiders) if number % 5 == 0 else ("notes", nodes)
         text = f"Note {number}: " + "staging listens on port 9090 and freezes on Fridays. " * 4
         with churn.lock:
@@ -90,31 +87,26 @@ def crowd() -> None:
     deliveries = [(text, node, at) for text, writer, readers, at in written for node in readers if node != writer]
     until("every write reaches every reader", lambda: all(text in seen[n.name] for text, n, _ in deliveries))
     sent = host.bytes_sent("lo") - before
-    converge(WRITES, *insiders)
-    converge(WRITES * 4 // 5, *(node for node in nodes if node not in insiders))
+    converge(writes, *insiders)
+    converge(writes * 4 // 5, *(node for node in nodes if node not in insiders))
 
     lags = [(seen[n.name][text] - at, churn.was_down(n, at, seen[n.name][text])) for text, n, at in deliveries]
     restarts = sum(len(outages) for outages in churn.outages.values())
-    print(f"{WRITES} writes, {restarts} restarts: all {len(deliveries)} deliveries made")
+    print(f"{writes} writes, {restarts} restarts: all {len(deliveries)} deliveries made")
     print(f"lag, all readers: {percentiles(lag for lag, _ in lags)}")
     print(f"lag, readers that were up: {percentiles(lag for lag, down in lags if not down)}")
-    print(f"sent per write, all traffic: {sent / WRITES / 1e3:.0f} kB, or {sent / len(deliveries) / 1e3:.1f} kB per reader")
+    print(f"all traffic: {sent / writes / 1e3:.0f} kB per write, {sent / len(deliveries) / 1e3:.1f} kB per delivery")
 
 
-def idle() -> None:
-    """What a node with five peers costs while nobody writes."""
-    host = Host()
-    nodes = team_of(6, host)
-    found_team(*nodes)
-    nodes[0].add("one entry")
-    converge(1, *nodes)
-    time.sleep(10)
-    cpu, sent = sum(node.cpu_seconds() for node in nodes), host.bytes_sent("lo")
-    time.sleep(IDLE_SECONDS)
-    cpu, sent = sum(node.cpu_seconds() for node in nodes) - cpu, host.bytes_sent("lo") - sent
-    each = len(nodes) * IDLE_SECONDS
-    print(f"idle, per node: {cpu / each:.2%} of a core, {sent / each:.0f} bytes a second")
+def twenty() -> None:
+    """Just past the size at which a team is fully connected; quick enough for a test."""
+    crowd(20, writes=25)
+
+
+def fifty() -> None:
+    """The benchmark. Use a release build."""
+    crowd(50, writes=200)
 
 
 if __name__ == "__main__":
-    main(crowd, idle)
+    main(twenty, fifty)
