@@ -185,7 +185,9 @@ fn every_node_refuses_a_bad_signature_and_an_author_with_no_right() {
         });
         eventually("the honest record is shown", || !node.contents().is_empty());
         assert_eq!(node.contents(), ["honest"]);
-        eventually("an alert", || column(&node.json("audit --alerts"), "kind").contains(&"refused".into()));
+        eventually("an alert", || {
+            column(&node.json("audit --alerts"), "kind").contains(&"refused".into())
+        });
         for text in ["pay 900", "beyond beta's rights", "by an outsider"] {
             assert_eq!(
                 files_holding(node.path(), text),

@@ -50,8 +50,11 @@ impl Engine {
 
     pub(super) fn refresh_addresses(&mut self) {
         let listening = self.swarm.listeners().filter(|address| !is_link_local(address));
-        let mut direct: Vec<_> = listening.filter(|address| !is_relayed(address)).cloned().collect();
-        direct.sort_by_key(|a| (is_loopback(a), address::ip(a).is_some_and(|ip| ip.is_ipv6()), a.to_vec()));
+        let mut direct: Vec<_> =
+            listening.filter(|address| !is_relayed(address)).cloned().collect();
+        direct.sort_by_key(|a| {
+            (is_loopback(a), address::ip(a).is_some_and(|ip| ip.is_ipv6()), a.to_vec())
+        });
         direct.dedup();
         let relayed = self.relayed_addresses();
         let announced = self.config.announce.iter().filter(|_| self.config.reach == Reach::Wide);

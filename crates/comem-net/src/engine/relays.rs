@@ -94,7 +94,8 @@ impl Engine {
     /// Where this node can be called through its relays. They are built from where it finds each
     /// relay, since one behind a cloud's address translation does not know that itself.
     pub(super) fn relayed_addresses(&self) -> Vec<Multiaddr> {
-        let granted: BTreeSet<PeerId> = self.swarm.listeners().filter_map(relay_of).map(|(id, _)| id).collect();
+        let granted: BTreeSet<PeerId> =
+            self.swarm.listeners().filter_map(relay_of).map(|(id, _)| id).collect();
         let mut circuits = Vec::new();
         for (id, relay) in granted.into_iter().filter_map(|id| Some((id, self.peers.get(&id)?))) {
             let mut known = relay.addresses.all();
@@ -102,7 +103,8 @@ impl Engine {
             if !known.iter().all(is_loopback) {
                 known.retain(|address| !is_loopback(address));
             }
-            let circuit = |address: Multiaddr| address.with(Protocol::P2p(id)).with(Protocol::P2pCircuit);
+            let circuit =
+                |address: Multiaddr| address.with(Protocol::P2p(id)).with(Protocol::P2pCircuit);
             circuits.extend(known.into_iter().take(ADDRESSES_PER_RELAY).map(circuit));
         }
         circuits

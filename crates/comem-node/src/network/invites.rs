@@ -81,7 +81,8 @@ fn team<'r>(reader: &'r Reader, request: &CreateInvite) -> Result<&'r Team, ApiE
                 "you are in no shared team; run `comem team create NAME` first, or add --device to invite a machine of your own",
             )),
             several => {
-                let names: Vec<_> = several.iter().map(|team| team.name.as_str()).collect();
+                let mut names: Vec<_> = several.iter().map(|team| team.name.as_str()).collect();
+                names.sort_unstable();
                 Err(ApiError::invalid(format!("say which team with --team: {}", names.join(", "))))
             }
         };

@@ -214,7 +214,8 @@ pub async fn sync(node: Node, request: SyncNow) -> Result<Synced, ApiError> {
 
 /// Takes in what reachable peers hold of the team, waiting only briefly, before somebody's rights are narrowed.
 pub async fn sync_briefly(node: &Node, team: TeamId) {
-    let with_peers = async { Round::begin(node, Some(team)).await?.finish(Some(BRIEF_WAIT), None).await };
+    let with_peers =
+        async { Round::begin(node, Some(team)).await?.finish(Some(BRIEF_WAIT), None).await };
     let with_git = tokio::time::timeout(BRIEF_WAIT, crate::git::sync(node, Some(team)));
     if !matches!(tokio::join!(with_peers, with_git), (Ok(_), Ok(Ok(_)))) {
         tracing::debug!("narrowing rights without a whole sync");

@@ -133,7 +133,9 @@ pub(super) async fn add(node: Node, request: AddPeer) -> Result<Peer, ApiError> 
         .map_err(|error| ApiError::invalid(error.to_string()))?;
     check_not_off(&node)?;
     if !home::is_open(&node) && !address.addresses.iter().all(comem_net::is_loopback) {
-        return Err(ApiError::forbidden("no other machine is in your teams; start with `comem invite` or `comem join`"));
+        return Err(ApiError::forbidden(
+            "no other machine is in your teams; start with `comem invite` or `comem join`",
+        ));
     }
     let (net, named) = (net(&node)?, address.key.map(|key| AgentKey(key.0)));
     if named == Some(node.key()) {

@@ -80,7 +80,8 @@ pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
             let sync = build!(SyncNow { timeout, team: context.team.clone() });
             let outcome = patiently("Syncing…", context.call(&sync)).await?;
             let mut repositories = context.call(&ListRepositories::default()).await?;
-            repositories.retain(|repository| repository.last_sync.is_some_and(|time| time >= began));
+            repositories
+                .retain(|repository| repository.last_sync.is_some_and(|time| time >= began));
             context.show(&outcome, |outcome| synced(outcome, &repositories))
         }
         Command::Peer(command) => peer::run(command, context).await,
