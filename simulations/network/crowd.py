@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from homes import Node, converge, found_team, main
 from lab import Host, until
 
+USUAL_CONNECTIONS = 10
 MAX_CONNECTIONS = 16
 DOWN_SECONDS = 2.0
 WRITE_PAUSE = 0.2
@@ -65,11 +66,13 @@ def crowd(size: int, writes: int) -> None:
     for member in members:
         owner.invite(member, "--write", "notes,inner" if member in insiders else "notes")
 
-    def connections() -> list[int]:
-        return [sum(peer["connected"] for peer in node.status()["peers"]) for node in nodes]
+    links: list[int] = []
 
-    until("each node keeps only some connections", lambda: max(connections()) <= MAX_CONNECTIONS, pause=2)
-    links = connections()
+    def has_thinned_out() -> bool:
+        links[:] = [sum(peer["connected"] for peer in node.status()["peers"]) for node in nodes]
+        return statistics.median(links) <= USUAL_CONNECTIONS and max(links) <= MAX_CONNECTIONS
+
+    until("each node keeps only some connections", has_thinned_out, pause=2)
     print(f"connections per node: median {statistics.median(links):.0f}, most {max(links)}")
 
     seen = {node.name: node.watch() for node in nodes}

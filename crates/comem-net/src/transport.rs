@@ -16,9 +16,9 @@ use crate::StartError;
 
 /// Covers resolving, connecting and the handshake.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
-const QUIC_IDLE_MILLISECONDS: u32 = 15_000;
-/// A little over the ping interval, so that pings alone keep a healthy link open.
-const QUIC_KEEP_ALIVE: Duration = Duration::from_secs(6);
+/// A crashed QUIC peer sends no reset, so this is how long it takes to miss one.
+const QUIC_IDLE_MILLISECONDS: u32 = 10_000;
+const QUIC_KEEP_ALIVE: Duration = Duration::from_secs(4);
 /// A relay needs one stream per circuit, beside those of the lanes.
 const MAX_STREAMS: u16 = 128;
 

@@ -9,6 +9,7 @@ use crate::output::{self, Table, entry, note, say, words};
 
 #[derive(clap::Args)]
 #[command(subcommand_negates_reqs = true, disable_help_subcommand = true)]
+#[command(override_usage = "comem invite [OPTIONS] <NAME>\n       comem invite <COMMAND>")]
 pub struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
