@@ -54,10 +54,14 @@ pub struct DumpRecords {
 }
 operation!(Post "/v1/backup/records", DumpRecords => BackedUp, socket_only);
 
-/// Checks every signature, row and index of this agent, and looks at its peers and backups.
+/// Checks every signature, row and index of this agent, and looks for its backups.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
-pub struct Diagnose {}
+pub struct Diagnose {
+    /// Leaves out the key, the settings and the store.
+    #[serde(default)]
+    pub skip_store: bool,
+}
 operation!(Post "/v1/doctor", Diagnose => Vec<Finding>, socket_only);
 
 /// The outcome of one check.
@@ -66,7 +70,7 @@ operation!(Post "/v1/doctor", Diagnose => Vec<Finding>, socket_only);
 pub struct Finding {
     /// The agent that it is about.
     pub agent: String,
-    /// What was checked: `key`, `settings`, `store`, `index`, `node`, `peers`, `purges` or `backup`.
+    /// What was checked: `key`, `settings`, `store`, `index`, `rights`, `node`, `peers`, `purges` or `backup`.
     pub check: String,
     /// How it went.
     pub level: Level,

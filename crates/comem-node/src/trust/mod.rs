@@ -1,34 +1,74 @@
-//! Removal, audit, purging, backups and repair.
+//! Removal, audit, undoing, the check for secrets, backups and repair.
+//!
+//! [`examine`], [`repair`] and [`restore`] work on files, for when a node is stopped or cannot start.
 
+mod alerts;
+mod audit;
+mod backup;
+mod recovery;
+mod removal;
+mod secrets;
+mod undo;
+
+use comem_client::{ApiError, Status};
+use comem_core::{Committed, Notice, Patch, Standing, TeamKind};
+
+pub use self::backup::{Restored, read_manifest, restore};
+pub use self::recovery::{Repaired, Stopped, examine, open_store, repair};
 use crate::Node;
 use crate::api::Api;
 
 #[derive(Default)]
-pub struct State {}
+pub struct State {
+    alerts: alerts::State,
+    backup: backup::State,
+}
 
-pub fn routes(_api: &mut Api) {}
+pub fn routes(api: &mut Api) {
+    api.read(audit::list).read(alerts::list).read(alerts::dismiss);
+    api.read(undo::keep).read(undo::revert).route(undo::purge);
+    api.read(backup::create).read(backup::dump_own).read(recovery::diagnose);
+    removal::routes(api);
+}
 
-pub fn start(_node: &Node) {}
-
-/// Runs before anything else touches the store, with the agent's lock held.
-pub fn open_store(
-    dir: &comem_client::AgentDir,
-) -> Result<comem_store::Store, comem_client::ApiError> {
-    comem_store::Store::open(&dir.store_dir())
-        .map_err(|error| comem_client::ApiError::failed(error.to_string()))
+pub fn start(node: &Node) {
+    recovery::note_teams(node.dir(), &node.view());
+    node.spawn(removal::watch(node.clone()));
+    if node.dir().is_person() {
+        node.spawn(backup::daily(node.clone()));
+    }
 }
 
 /// Runs for every write to a team other than `private`, unless the writer allows secrets.
-pub fn check_secrets(
-    _node: &Node,
-    _patch: &comem_core::Patch,
-    _key: Option<&str>,
-) -> Result<(), comem_client::ApiError> {
-    Ok(())
+pub fn check_secrets(_node: &Node, patch: &Patch, key: Option<&str>) -> Result<(), ApiError> {
+    secrets::check(patch, key)
 }
 
-pub fn committed(_node: &Node, _committed: &comem_core::Committed) {}
+pub fn committed(node: &Node, committed: &Committed) {
+    if !committed.teams.is_empty() {
+        recovery::note_teams(node.dir(), &node.view());
+    }
+}
 
-pub fn notice(_node: &Node, _notice: &comem_core::Notice) {}
+pub fn notice(node: &Node, notice: &Notice) {
+    if let Notice::Refused { peer, count, refusal } = notice {
+        alerts::note_refused(node, *peer, *count, refusal);
+    }
+}
 
-pub async fn fill_status(_node: &Node, _status: &mut comem_client::Status) {}
+pub async fn fill_status(node: &Node, status: &mut Status) {
+    status.alerts = alerts::count(node).await;
+    status.problems.extend(node.trust().backup.failure());
+    let view = node.view();
+    for team in view.teams().filter(|team| team.kind != TeamKind::Private) {
+        let has_left = team.roster.records().any(|record| removal::is_leaving(record, view.me()));
+        if view.membership(team.id).is_some_and(|me| me.standing == Standing::Removed) && !has_left
+        {
+            status.problems.push(format!(
+                "this agent was removed from the team {}, so it cannot write there and gets nothing new; \
+                 ask an admin for a new invite",
+                team.name
+            ));
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Finding damage, and mending it.
+
+mod check;
+mod ledger;
+mod repair;
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use comem_client::trust::{Finding, Level};
+use comem_client::{AgentDir, ApiError, Client, ErrorCode, Shutdown, build};
+use comem_core::Replica;
+use comem_store::Store;
+use jiff::Timestamp;
+use tempfile::TempDir;
+
+pub(super) use self::check::diagnose;
+pub use self::check::examine;
+use self::ledger::Ledger;
+pub(super) use self::ledger::{file as ledger_file, note_teams};
+pub(super) use self::repair::rebuild;
+pub use self::repair::{Repaired, repair};
+use crate::errors::OrApiError;
+use crate::home;
+
+/// Starts the name of a folder of copies. A repair deletes those that a crash left behind.
+pub(super) const SCRATCH: &str = ".scratch-";
+const STOP_PATIENCE: Duration = Duration::from_secs(30);
+
+/// An agent whose node does not run, and cannot start while this exists.
+pub struct Stopped {
+    dir: AgentDir,
+    _lock: File,
+}
+
+impl Stopped {
+    /// Fails with the code `Conflict` if the node runs.
+    pub fn try_take(dir: AgentDir) -> Result<Self, ApiError> {
+        Ok(Self { _lock: home::lock(&dir)?, dir })
+    }
+
+    /// Stops the node, and again if one of its clients is quicker to start it than this is to take its lock.
+    pub async fn take(dir: AgentDir) -> Result<Self, ApiError> {
+        let (client, began) = (Client::new(dir.socket()), Instant::now());
+        loop {
+            let _ = tokio::time::timeout(STOP_PATIENCE, client.call(&Shutdown::default())).await;
+            let dir = dir.clone();
+            match tokio::task::spawn_blocking(|| Self::try_take(dir))
+                .await
+                .map_err(|_| crate::errors::bug())?
+            {
+                Err(error)
+                    if error.code == ErrorCode::Conflict && began.elapsed() < STOP_PATIENCE => {}
+                taken => return taken,
+            }
+        }
+    }
+
+    pub fn dir(&self) -> &AgentDir {
+        &self.dir
+    }
+
+    pub(super) fn open_replica(&self) -> Result<Replica, ApiError> {
+        replica_on(&self.dir, Arc::new(open_store(&self.dir)?))
+    }
+}
+
+fn replica_on(dir: &AgentDir, store: Arc<Store>) -> Result<Replica, ApiError> {
+    Replica::open(store, home::identity(dir)?, home::sponsor(dir)?).api()
+}
+
+/// Runs before anything else touches the store, with the agent's lock held.
+pub fn open_store(dir: &AgentDir) -> Result<Store, ApiError> {
+    let ledger = Ledger::read(dir);
+    ledger.check_key(dir)?;
+    let store =
+        Store::open(&dir.store_dir()).map_err(|error| ApiError::failed(error.to_string()))?;
+    if ledger.finds_emptied(&store) {
+        let folder = dir.store_dir();
+        let message = format!(
+            "the store in {} is damaged (it is gone); run `comem doctor --repair`",
+            folder.display()
+        );
+        return Err(ApiError::failed(message));
+    }
+    Ok(store)
+}
+
+/// A folder that goes when the result is dropped.
+pub(super) fn scratch(dir: &AgentDir) -> Result<TempDir, ApiError> {
+    let made = tempfile::Builder::new().prefix(SCRATCH).tempdir_in(dir.path());
+    made.map_err(|error| ApiError::io("write in", dir.path(), error))
+}
+
+/// The time, for the name of a file.
+pub(super) fn file_stamp() -> String {
+    Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f").to_string()
+}
+
+/// Renames for good.
+pub(super) fn rename(from: &Path, to: &Path) -> Result<(), ApiError> {
+    let renamed =
+        fs::rename(from, to).and_then(|()| File::open(to.parent().unwrap_or(to))?.sync_all());
+    renamed.map_err(|error| ApiError::io("move", from, error))
+}
+
+fn finding(dir: &AgentDir, check: &str, level: Level, message: impl Into<String>) -> Finding {
+    build!(Finding {
+        agent: dir.name().to_owned(),
+        check: check.into(),
+        level,
+        message: message.into()
+    })
+}
+
+fn count(number: usize, one: &str, many: &str) -> String {
+    format!("{number} {}", if number == 1 { one } else { many })
+}

@@ -1,0 +1,225 @@
+//! `keep`, `revert` and `purge`.
+
+use std::collections::BTreeSet;
+
+use comem_client::trust::{Alert, Keep, Purge, Purged, Revert, Reverted};
+use comem_client::{ApiError, Filters, HistoryItem, build};
+use comem_core::{AgentKey, EntryId, RecordId, Reversal, TeamId, Time, Value, WriteError, field};
+
+use super::{alerts, audit};
+use crate::errors::{OrApiError, quoted};
+use crate::{Node, Place, Reader, Writer, fields, when};
+
+/// Other writes get their turn between these.
+const REVERTS_PER_COMMIT: usize = 256;
+const MATCHES_LISTED: usize = 8;
+const SKIP: &str = "skip";
+
+/// The keys that are shown under one name, such as a retired agent and its successor.
+pub(super) fn authors(
+    reader: &Reader,
+    team: Option<TeamId>,
+    who: &str,
+) -> Result<Vec<AgentKey>, ApiError> {
+    let named = reader.named(team, who);
+    if named.values().map(|named| &named.name).collect::<BTreeSet<_>>().len() == 1 {
+        return Ok(named.into_keys().collect());
+    }
+    Ok(vec![reader.who(team, who)?])
+}
+
+pub(super) fn keep(node: &Node, request: Keep) -> Result<Vec<HistoryItem>, ApiError> {
+    let reader = node.reader();
+    if request.records.is_empty() {
+        return Err(ApiError::invalid("name a record to keep; `comem audit --held` lists them"));
+    }
+    let named = request
+        .records
+        .iter()
+        .map(|id| find_records(&reader, id))
+        .collect::<Result<Vec<_>, _>>()?;
+    let kept =
+        node.write_blocking(move |writer| keep_with_ancestors(writer, named.concat()).api())?;
+    audit::present(&node.reader(), &kept).api()
+}
+
+fn find_records(reader: &Reader, id: &str) -> Result<Vec<RecordId>, ApiError> {
+    let id = id.trim();
+    let records = if id.is_empty() {
+        Vec::new()
+    } else {
+        reader.records_with_prefix(id, MATCHES_LISTED).api()?
+    };
+    match records[..] {
+        [_] => Ok(records),
+        [] => {
+            let missing = || {
+                ApiError::not_found(format!(
+                    "there is no record {}; see `comem audit --held`",
+                    quoted(id)
+                ))
+            };
+            let history = reader.history(reader.find_id(id, true).map_err(|_| missing())?).api()?;
+            Ok(history.iter().filter(|edit| !edit.counts).map(|edit| edit.record).collect())
+        }
+        _ => {
+            let several: Vec<String> = records.iter().map(|id| format!("{id:.16}")).collect();
+            Err(ApiError::invalid(format!(
+                "{} is ambiguous; type more of it: {}",
+                quoted(id),
+                several.join(", ")
+            )))
+        }
+    }
+}
+
+/// A kept change makes those that it builds on count. They are kept too, or they would look adopted.
+fn keep_with_ancestors(
+    writer: &mut Writer,
+    mut ids: Vec<RecordId>,
+) -> Result<Vec<RecordId>, WriteError> {
+    let (mut entries, mut were_held) = (BTreeSet::new(), BTreeSet::new());
+    for id in &ids {
+        entries.extend(writer.replica.view().record(*id)?.and_then(|record| record.entry()));
+    }
+    for entry in &entries {
+        were_held.extend(
+            writer
+                .replica
+                .view()
+                .history(*entry)?
+                .iter()
+                .filter(|it| !it.counts)
+                .map(|it| it.record),
+        );
+    }
+    writer.replica.keep(writer.now, &ids)?;
+    let mut ancestors = Vec::new();
+    for entry in entries {
+        let history = writer.replica.view().history(entry)?;
+        ancestors.extend(
+            history
+                .iter()
+                .filter(|it| it.is_adopted && were_held.contains(&it.record))
+                .map(|it| it.record),
+        );
+    }
+    writer.replica.keep(writer.now, &ancestors)?;
+    ids.extend(ancestors);
+    Ok(ids)
+}
+
+pub(super) fn revert(node: &Node, request: Revert) -> Result<Vec<Reverted>, ApiError> {
+    let reader = node.reader();
+    let filter = reader
+        .filter(&build!(Filters { team: request.team.clone(), topic: request.topic.clone() }))?;
+    let (authors, since) =
+        (authors(&reader, filter.team, &request.author)?, when::past(&request.since, reader.now)?);
+    let only = request.entry.as_deref().map(|id| reader.find_id(id, false)).transpose()?;
+    let (mut plan, mut steps) = (Vec::new(), Vec::new());
+    for set in reader.sets() {
+        let Some(topic) = set.topic.clone().filter(|topic| filter.covers(set.team, topic)) else {
+            continue;
+        };
+        let place = Place { team: set.team, topic };
+        for &author in &authors {
+            let reversals = reader.reversals(set.id, author, since).api()?;
+            for reversal in reversals.iter().filter(|it| only.is_none_or(|only| only == it.entry)) {
+                plan.push(present(&reader, &place, reversal)?);
+                steps.extend(reader.may_write(&place).then_some((reversal.entry, author)));
+            }
+        }
+    }
+    if let (Some(first), true) = (plan.first(), steps.is_empty()) {
+        return Err(ApiError::forbidden(format!(
+            "undoing this needs the right to write to {}/{}; ask an admin to run it",
+            first.team, first.topic
+        )));
+    }
+    if !request.dry_run {
+        let before = alerts::open(node)?;
+        for steps in steps.chunks(REVERTS_PER_COMMIT).map(<[_]>::to_vec) {
+            node.write_blocking(move |writer| {
+                steps.into_iter().try_for_each(|step| undo(writer, step, since))
+            })?;
+        }
+        let is_whole = only.is_none()
+            && request.topic.is_none()
+            && plan.iter().all(|item| item.action != SKIP);
+        let is_undone = |alert: &Alert| {
+            let is_reached = match &alert.entry {
+                Some(entry) => {
+                    is_whole || plan.iter().any(|item| item.entry == *entry && item.action != SKIP)
+                }
+                None => {
+                    is_whole
+                        && ["mass_deletion", "mass_rewrite", "burst"].contains(&alert.kind.as_str())
+                }
+            };
+            is_reached
+                && authors.iter().any(|key| key.to_string() == alert.author_key)
+                && alert.since >= when::timestamp(since)
+                && filter
+                    .team
+                    .is_none_or(|team| alert.team.as_deref() == Some(reader.team_name(team)))
+        };
+        let is_caused = |alert: &Alert| {
+            alert.author_key == node.key().to_string()
+                && !before.iter().any(|old| old.id == alert.id)
+        };
+        let mut settled = alerts::open(node)?;
+        settled.retain(|alert| is_undone(alert) || is_caused(alert));
+        alerts::close(node, &settled)?;
+    }
+    Ok(plan)
+}
+
+fn undo(
+    writer: &mut Writer,
+    (entry, author): (EntryId, AgentKey),
+    since: Time,
+) -> Result<(), ApiError> {
+    match writer.replica.revert(writer.now, entry, author, since) {
+        // It was purged after the plan was made.
+        Ok(_) | Err(WriteError::UnknownEntry(_)) => Ok(()),
+        Err(error) => Err(error).api(),
+    }
+}
+
+fn present(reader: &Reader, place: &Place, reversal: &Reversal) -> Result<Reverted, ApiError> {
+    let row = reader.row(reversal.entry).api()?;
+    let action = match reversal.patch.fields.get(field::DELETED) {
+        _ if !reader.may_write(place) => SKIP,
+        Some(Some(Value::Flag(true))) => "delete",
+        Some(_) if row.as_ref().is_some_and(|row| row.is_deleted()) => "restore",
+        _ => "edit",
+    };
+    let shown = |(name, value): (&String, &Option<Value>)| {
+        (name.clone(), value.as_ref().map(|value| fields::to_json(name, value)).unwrap_or_default())
+    };
+    Ok(build!(Reverted {
+        entry: reversal.entry.to_string(),
+        team: reader.team_name(place.team).to_owned(),
+        topic: place.topic.to_string(),
+        action: action.into(),
+        content: row.map(|row| row.content().to_owned()).unwrap_or_default(),
+        fields: reversal.patch.fields.iter().map(shown).collect(),
+    }))
+}
+
+pub(super) async fn purge(node: Node, request: Purge) -> Result<Purged, ApiError> {
+    node.write(move |writer| {
+        let reader = writer.reader();
+        let id = reader.find_id(&request.id, true)?;
+        let place =
+            audit::place_of(&reader, id).api()?.ok_or(WriteError::UnknownEntry(id)).api()?;
+        reader.check_admin(place.team, "purge an entry").api()?;
+        let records = reader.records_of(id).api()?.len() as u64;
+        if !request.dry_run {
+            writer.replica.purge(writer.now, id).api()?;
+        }
+        let (team, topic) = (reader.team_name(place.team).to_owned(), place.topic.to_string());
+        Ok(build!(Purged { id: id.to_string(), team, topic, records }))
+    })
+    .await
+}

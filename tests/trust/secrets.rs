@@ -1,0 +1,56 @@
+//! The check for secrets.
+
+use serde_json::json;
+
+use crate::support::*;
+
+/// Made up at run time, so that no scanner takes this file for a leak.
+fn token() -> String {
+    let mut rng = fastrand::Rng::with_seed(1);
+    format!("ghp_{}", (0..36).map(|_| rng.alphanumeric()).collect::<String>())
+}
+
+#[test]
+fn a_secret_is_refused_in_every_field_outside_private() {
+    let (li, token) = (Home::new("li"), token());
+    let (note, meta) = (format!("CI uses {token}."), format!("auth={token}"));
+    let id = li.add(
+        "ci",
+        "commit 9fceb02d0ae598e95dc970b74767f19372d61af8, run 3f2b8c1e-7a4d-4e9b-b6c2-5d8f1a0e9c47",
+    );
+    let attempts: [&[&str]; 8] = [
+        &["add", &note],
+        &["add", "x", "--title", &note],
+        &["add", "x", "--tags", &token],
+        &["add", "x", "--key", &token],
+        &["add", "x", "--meta", &meta],
+        &["edit", &id, "--content", &note],
+        &["edit", &id, "--append", &note],
+        &["task", "send", &note],
+    ];
+    for words in attempts {
+        let message = li.fails(2, words.to_vec());
+        assert!(message.contains("GitHub") && message.contains("--allow-secret"), "{message}");
+        assert!(!message.contains(&token));
+    }
+    let batch = json!([{"content": "harmless"}, {"content": note}]);
+    assert_eq!(li.http("POST", "/v1/entries", &batch).status, 400);
+    assert_eq!(li.contents().len(), 1);
+    assert!(files_holding(li.path(), &token).is_empty());
+
+    li.add("private", &note);
+    let allowed = text(&li.json(["add", &note, "--allow-secret"]), "id");
+    li.ok(["edit", &allowed, "--add-tags", "ci"]);
+}
+
+#[test]
+fn an_import_skips_an_entry_with_a_secret_and_says_where() {
+    let li = Home::new("li");
+    let lines = ["first", &token(), "third"].map(|content| json!({"content": content}).to_string());
+    li.write("notes.jsonl", lines.join("\n"));
+    let report = li.json("import notes.jsonl");
+    assert_eq!(report["added"], 2);
+    assert!(text(&report["skipped"][0], "where").ends_with("notes.jsonl:2"));
+    assert!(text(&report["skipped"][0], "why").contains("GitHub"));
+    assert_eq!(li.contents(), ["first", "third"]);
+}
