@@ -41,8 +41,8 @@ fn set_aside(agent: &Agent) -> usize {
 fn a_peer_refills_a_store_that_is_flipped_cut_short_or_gone() {
     let [li, wu] = team("acme", ["li", "wu"]);
     let damages: [fn(&Agent); 4] = [
-        |wu| flip(wu, "note 7 of round0"),
-        |wu| cut(wu, "note 7 of round1"),
+        |wu| flip(wu, "note 7 of acme/round0"),
+        |wu| cut(wu, "note 7 of acme/round1"),
         |wu| fs::write(db(wu), "").unwrap(),
         |wu| fs::remove_dir_all(wu.dir().store_dir()).unwrap(),
     ];

@@ -172,7 +172,7 @@ async fn leave(node: Node, request: LeaveTeam) -> Result<Team, ApiError> {
         sync_first(&node, [id]).await;
     } else if will_leave {
         let sync = build!(SyncNow { team: Some(name.clone()), timeout: Some(LEAVE_SYNC_SECONDS) });
-        comem_client::Client::new(node.dir().socket()).call(&sync).await.map_err(|error| {
+        network::sync(node.clone(), sync).await.map_err(|error| {
             ApiError::unavailable(format!(
                 "you are still in {name}: {error}; to leave all the same, pass --force"
             ))
