@@ -16,6 +16,8 @@ memory=$(new_id add "Staging listens on port 9090" --topic deploy --tags staging
 task=$(new_id task send "Rotate the certificates")
 decision=$(new_id decide propose "Which database?")
 cat >schemathesis.toml <<TOML
+parameters = { "query.team" = "personal" }
+
 [[operations]]
 include-path-regex = "^/v1/entries/"
 parameters = { "path.id" = "$memory" }
