@@ -86,6 +86,7 @@ export const chinese = {
   'Links': '关联',
   'Links to this entry': '指向此条目的关联',
   'Links from this entry': '此条目指向的关联',
+  'Link to {id}': '关联到 {id}',
   'This entry': '此条目',
   'History': '历史',
   'Show earlier changes': '显示更早的修改',

@@ -71,10 +71,14 @@ export function clip(text, most) {
 export function excerpt(text) {
   const plain = text.slice(0, 4 * EXCERPT_CHARACTERS)
     .replace(/^[ \t]*(?:```.*|[-| :]{3,})$/gm, '')
-    .replace(/^[ \t]*(?:#{1,6}|>|[-*+](?: \[[ x]\])?) +/gm, '')
+    .replace(/^#{1,6} +(.*)\s*(?:[-*+] +)?/gm, '$1: ')
+    .replace(/^[ \t]*(?:>|[-*+](?: \[[ x]\])?|\d+\.) +/gm, '')
     .replace(/!?\[([^[\]\n]+)\]\([^()\n]*\)/g, '$1')
     .replace(/\*\*([^*\n]+)\*\*/g, '$1');
-  return clip(plain.replace(/\s+/g, ' ').trim(), EXCERPT_CHARACTERS);
+  // A line that ends in no punctuation would run into the next.
+  const lines = plain.split('\n').map((line) => line.trim()).filter(Boolean);
+  const joined = lines.map((line, at) => (at + 1 < lines.length && /[\p{L}\p{N}`%]$/u.test(line) ? `${line} ·` : line));
+  return clip(joined.join(' ').replace(/\s+/g, ' '), EXCERPT_CHARACTERS);
 }
 
 /** What an entry is called where there is room for one line. @param {Entry} entry */

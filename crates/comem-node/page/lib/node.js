@@ -1,5 +1,6 @@
 // What several views need to know of the node.
 
+import { levelOf } from './rights.js';
 import { get } from './store.js';
 
 /** Peers, rights and alerts change without any entry changing, so they are asked for this often. */
@@ -37,9 +38,11 @@ export function isAdmin(team) {
   return team?.rank === 'owner' || team?.rank === 'admin';
 }
 
-/** Where a write goes unless it says otherwise. */
+/** Where to offer to write: `general` in the default team, or else a topic there that this agent may write. */
 export function defaultPlace() {
-  return `${teams().find((team) => team.default)?.name ?? 'personal'}/general`;
+  const team = teams().find((candidate) => candidate.default);
+  const other = team && levelOf(team, 'general') !== 'write' ? team.write.find((topic) => !topic.endsWith('*')) : undefined;
+  return `${team?.name ?? 'personal'}/${other ?? 'general'}`;
 }
 
 /** Whether a name in a team is this agent's. @param {string} team @param {string | null} name */

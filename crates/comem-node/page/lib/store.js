@@ -14,7 +14,7 @@ import { redraw } from './screen.js';
  * @typedef {object} Options
  * @property {boolean} [keep] Shows the earlier answer until the one to a new question is there.
  * @property {number} [every] Asks again after this many milliseconds.
- * @property {string[]} [about] The only entries whose changes matter; all do by default.
+ * @property {string[]} [about] The ids, or their starts, of the only entries whose changes matter; all do by default.
  * @property {boolean} [isFixed] The answer to one question never changes.
  */
 /**
@@ -96,7 +96,7 @@ async function ask(slot, load) {
 export function changed(ids) {
   for (const slot of slots.values()) {
     const { about, isFixed } = slot.options;
-    const isAffected = !about || (about.length > 0 && (!ids || about.some((id) => ids.includes(id))));
+    const isAffected = !about || (about.length > 0 && (!ids || about.some((start) => ids.some((id) => id.startsWith(start)))));
     if (isAffected && !isFixed) slot.isStale = true;
   }
   redraw();

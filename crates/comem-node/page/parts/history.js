@@ -74,7 +74,7 @@ function otherFields(item) {
   return shown.length > 0 && h('p.changed', shown.map(([name, value]) => {
     const mark = value === null || value === false ? 'del' : 'ins';
     if (name.startsWith('tag/')) return h(mark, h('bdi', `#${name.slice('tag/'.length)}`));
-    if (name.startsWith('link/')) return h(mark, `→ ${shortId(name.slice('link/'.length))}`);
+    if (name.startsWith('link/')) return h(mark, t('Link to {id}', { id: shortId(name.slice('link/'.length)) }));
     const said = value === null || typeof value === 'boolean' ? '' : `: ${clip(plainValue(value), VALUE_CHARACTERS)}`;
     return h(mark, h('bdi', fieldName(name) + said));
   }));

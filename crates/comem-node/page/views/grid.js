@@ -5,8 +5,9 @@ import { address, call } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { splitList } from '../lib/format.js';
 import { named, t } from '../lib/language.js';
-import { isAdmin, status, topics } from '../lib/node.js';
+import { isAdmin, members, status, topics } from '../lib/node.js';
 import { levelOf, withLevel } from '../lib/rights.js';
+import { redraw } from '../lib/screen.js';
 import { bind, button, field, iconButton, person, select } from '../parts/basics.js';
 import { openDialog } from '../parts/dialog.js';
 
@@ -18,8 +19,10 @@ const RANKS = { owner: 'Owner', admin: 'Admin', member: 'Member', sponsored: 'Ag
 /** @type {Record<Level, Phrase>} */
 const LEVELS = { none: 'None', read: 'Read', write: 'Write' };
 
-/** The cell that is being changed shows its new level meanwhile. */
-let pending = /** @type {{member: Member, column: string, level: Level} | undefined} */ (undefined);
+/** The levels that the user has chosen and the node has yet to set. @type {Map<string, Level>} */
+const chosen = new Map();
+/** Each change replaces all of a member's rights, so changes are made one after the other. */
+let lastChange = Promise.resolve();
 
 /** @param {Team} team @param {Member[]} roster */
 export function rightsGrid(team, roster) {
@@ -55,21 +58,38 @@ function fixed(level) {
 
 /** @param {Member} member @param {string} column @param {string[]} columns */
 function cell(member, column, columns) {
-  const level = pending?.member === member && pending.column === column ? pending.level : levelOf(member, column);
-  /** @param {string} chosen */
-  const choose = (chosen) => act('rights', async () => {
-    pending = { member, column, level: /** @type {Level} */ (chosen) };
-    let isSet = false;
-    try {
-      const { dropped, ...rights } = withLevel(member, column, pending.level, columns);
-      isSet = await change(member, rights, dropped.map((pattern) =>
-        t('The pattern {pattern} is replaced by today’s topics, so new topics will no longer be included.', { pattern })));
-    } finally {
-      if (!isSet) pending = undefined;
-    }
-  });
+  const name = `${member.team} ${member.key} ${column}`;
+  const level = chosen.get(name) ?? levelOf(member, column);
+  /** @param {string} value */
+  const choose = (value) => {
+    const wanted = /** @type {Level} */ (value);
+    chosen.set(name, wanted);
+    redraw();
+    lastChange = lastChange.then(() => act('rights', () => setLevel(member, column, wanted, columns).finally(() => {
+      if (chosen.get(name) === wanted) chosen.delete(name);
+    })));
+  };
   const choices = Object.entries(LEVELS).map(([value, label]) => /** @type {[string, string]} */ ([value, t(label)]));
   return select(choices, level, choose, { class: `level ${level}`, 'aria-label': `${member.name}: ${columnName(column)}` });
+}
+
+/** @param {Member} shown @param {string} column @param {Level} level @param {string[]} columns */
+async function setLevel(shown, column, level, columns) {
+  // What the grid shows may be seconds old, and building on that could give back a right that was just taken away.
+  /** @type {Member[]} */
+  const roster = await call('GET', address('/v1/members', { team: shown.team }));
+  const member = roster.find(({ key }) => key === shown.key);
+  if (!member) return;
+  const { dropped, ...rights } = withLevel(member, column, level, columns);
+  const warnings = dropped.map((pattern) =>
+    t('The pattern {pattern} is replaced by today’s topics, so new topics will no longer be included.', { pattern }));
+  // The grid has the new rights at once, and does not flicker until the next answer.
+  if (await change(member, rights, warnings)) Object.assign(members().data?.find(isSame(member)) ?? {}, rights);
+}
+
+/** @param {Member} member @returns {(other: Member) => boolean} */
+function isSame(member) {
+  return (other) => other.key === member.key && other.team === member.team;
 }
 
 /**

@@ -1,0 +1,105 @@
+//! Each test sets up homes, and hands them to a script in `browser/` that drives Chromium.
+
+use std::collections::BTreeMap;
+use std::process::Command;
+use std::sync::{Mutex, PoisonError};
+
+use crate::support::*;
+
+/// Several browsers at once would starve each other's nodes.
+static BROWSER: Mutex<()> = Mutex::new(());
+
+#[track_caller]
+fn drive(script: &str, homes: &[&Agent]) {
+    let environment = |agent: &&Agent| -> BTreeMap<String, String> {
+        let command = agent.program("comem");
+        let set = command.get_envs().filter_map(|(name, value)| Some((name.to_str()?, value?.to_str()?)));
+        set.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
+    };
+    let homes = serde_json::to_string(&homes.iter().map(environment).collect::<Vec<_>>()).unwrap();
+    let mut node = Command::new("node");
+    node.arg(repository().join("tests/web/browser").join(script));
+    node.env("COMEM_TEST_TOOLS", test_tools("web").parent().unwrap());
+    node.env("COMEM_TEST_HOMES", homes).env("COMEM_BIN", binary()).env("TZ", "UTC");
+    let _turn = BROWSER.lock().unwrap_or_else(PoisonError::into_inner);
+    Outcome::of(&mut node, b"").exits(0);
+}
+
+/// Two members whose entry keyed `port` has two values.
+fn in_conflict() -> [Home; 2] {
+    let [li, wu] = team("acme", ["li", "wu"]);
+    wu.go_offline();
+    li.ok("add 'Staging listens on port 8080' --key port --topic deploy");
+    wu.ok("add 'Staging listens on port 9090' --key port --topic deploy");
+    wu.go_online();
+    converge("acme", &[&li, &wu]);
+    [li, wu]
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn another_nodes_entry_appears_and_a_conflict_resolved_on_the_page_ends_there() {
+    let [li, wu] = in_conflict();
+    drive("live.mjs", &[&li, &wu]);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn rights_changed_in_the_grid_take_effect_on_the_other_node() {
+    let [li] = team("acme", ["li"]);
+    li.add("deploy", "Staging listens on port 9090");
+    li.add("design", "Buttons are green");
+    li.add("payroll", "Salaries are paid on the 25th");
+    let wu = li.recruit("wu", "--team acme --write deploy");
+    drive("rights.mjs", &[&li, &wu, &Home::new("kim")]);
+}
+
+#[test]
+#[ignore = "needs Node.js"]
+fn changing_one_cell_of_the_grid_leaves_the_other_topics_alone() {
+    drive("patterns.mjs", &[]);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn hostile_text_stays_inert_and_other_sites_get_nothing() {
+    let [li] = team("acme", ["li"]);
+    drive("inert.mjs", &[&li, &Home::new("mallory")]);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn no_view_has_a_serious_accessibility_violation() {
+    let [li, wu] = in_conflict();
+    drive("accessible.mjs", &[&li, &wu]);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_page_outlasts_its_node_and_keeps_unsaved_text() {
+    drive("outage.mjs", &[&Home::new("li")]);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn memories_are_written_found_and_corrected() {
+    drive("memories.mjs", &[&Home::new("li")]);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn held_records_drafts_tasks_and_votes_are_settled_on_the_page() {
+    let [li, wu, kim] = team("acme", ["li", "wu", "kim"]);
+    wu.go_offline();
+    kim.go_offline();
+    li.ok("member remove kim --team acme");
+    li.go_offline();
+    wu.go_online();
+    kim.go_online();
+    wu.wait_for(&kim.add("deploy", "An afterthought"));
+    li.go_online();
+    eventually("the record is held", || li.json("audit --held").as_array().unwrap().len() == 1);
+    li.add("private", "Learned that the cache must be warmed before a deploy");
+    li.ok("summarize");
+    drive("work.mjs", &[&li, &wu]);
+}
