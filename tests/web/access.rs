@@ -28,18 +28,24 @@ impl Link {
 
     /// HTTP/1.0, so that the body comes in one piece. `headers` may replace the host.
     fn send(&self, request: &str, headers: &[String], body: &str) -> Answer {
-        let mut lines = vec![format!("{request} HTTP/1.0"), format!("Content-Length: {}", body.len())];
+        let mut lines =
+            vec![format!("{request} HTTP/1.0"), format!("Content-Length: {}", body.len())];
         if !headers.iter().any(|header| header.starts_with("Host:")) {
             lines.push(format!("Host: {}", self.host));
         }
         lines.extend_from_slice(headers);
         let mut stream = retry("the port is open", || TcpStream::connect(&self.host));
-        let message = format!("{}\r\nContent-Type: application/json\r\n\r\n{body}", lines.join("\r\n"));
+        let message =
+            format!("{}\r\nContent-Type: application/json\r\n\r\n{body}", lines.join("\r\n"));
         stream.write_all(message.as_bytes()).unwrap();
         let mut answer = String::new();
         stream.read_to_string(&mut answer).unwrap();
         let (head, body) = answer.split_once("\r\n\r\n").unwrap();
-        Answer { status: head.split(' ').nth(1).unwrap().parse().unwrap(), head: head.into(), body: body.into() }
+        Answer {
+            status: head.split(' ').nth(1).unwrap().parse().unwrap(),
+            head: head.into(),
+            body: body.into(),
+        }
     }
 
     fn try_sign_in(&self) -> Answer {
@@ -60,9 +66,23 @@ fn only_the_link_lets_a_browser_read_or_write() {
     let link = Link::parse(&li.json("ui"));
     assert!(link.host.starts_with("127.0.0.1:"));
 
-    for headers in [vec![], vec!["Authorization: Bearer ".into()], vec![format!("Authorization: Bearer {}", link.code)]] {
-        for request in ["GET /v1/entries", "POST /v1/entries", "GET /v1/status", "GET /metrics", "POST /page/invites"] {
-            assert_eq!(link.send(request, &headers, r#"{"content": "x"}"#).status, 401, "{request}");
+    for headers in [
+        vec![],
+        vec!["Authorization: Bearer ".into()],
+        vec![format!("Authorization: Bearer {}", link.code)],
+    ] {
+        for request in [
+            "GET /v1/entries",
+            "POST /v1/entries",
+            "GET /v1/status",
+            "GET /metrics",
+            "POST /page/invites",
+        ] {
+            assert_eq!(
+                link.send(request, &headers, r#"{"content": "x"}"#).status,
+                401,
+                "{request}"
+            );
         }
     }
     assert_eq!(Link { host: link.host.clone(), code: "guess".into() }.try_sign_in().status, 401);
@@ -70,10 +90,19 @@ fn only_the_link_lets_a_browser_read_or_write() {
 
     let session = link.sign_in();
     assert!(link.send("GET /v1/entries", &session, "").body.contains("9090"));
-    for foreign in ["Origin: http://127.0.0.1:1", "Origin: null", "Origin: https://example.com", "Host: example.com"] {
+    for foreign in [
+        "Origin: http://127.0.0.1:1",
+        "Origin: null",
+        "Origin: https://example.com",
+        "Host: example.com",
+    ] {
         let headers = [session[0].clone(), foreign.into()];
         for request in ["GET /", "GET /v1/entries", "POST /v1/entries", "POST /page/sign-in"] {
-            assert_eq!(link.send(request, &headers, r#"{"content": "x"}"#).status, 403, "{request} with {foreign}");
+            assert_eq!(
+                link.send(request, &headers, r#"{"content": "x"}"#).status,
+                403,
+                "{request} with {foreign}"
+            );
         }
     }
     assert_eq!(li.contents(), ["Staging listens on port 9090"]);
@@ -150,12 +179,19 @@ fn every_file_of_the_page_is_built_in_under_a_strict_policy() {
     let li = Home::new("li");
     let link = Link::parse(&li.json("ui"));
     let index = link.send("GET /", &[], "");
-    for rule in ["default-src 'none'", "script-src 'self';", "frame-ancestors 'none'", "require-trusted-types-for"] {
+    for rule in [
+        "default-src 'none'",
+        "script-src 'self';",
+        "frame-ancestors 'none'",
+        "require-trusted-types-for",
+    ] {
         assert!(index.head.contains(rule), "{rule}");
     }
     let version = index.body.split_once("/assets/").unwrap().1.split_once('/').unwrap().0;
     let folder = repository().join("crates/comem-node/page");
-    let is_served = |file: &std::path::PathBuf| file.extension().is_some_and(|end| end != "ts" && end != "html");
+    let is_served = |file: &std::path::PathBuf| {
+        file.extension().is_some_and(|end| end != "ts" && end != "html")
+    };
     let files: Vec<_> = files_under(&folder).into_iter().filter(is_served).collect();
     assert!(!files.is_empty());
     for file in files {

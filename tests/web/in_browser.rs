@@ -13,7 +13,8 @@ static BROWSER: Mutex<()> = Mutex::new(());
 fn drive(script: &str, homes: &[&Agent]) {
     let environment = |agent: &&Agent| -> BTreeMap<String, String> {
         let command = agent.program("comem");
-        let set = command.get_envs().filter_map(|(name, value)| Some((name.to_str()?, value?.to_str()?)));
+        let set =
+            command.get_envs().filter_map(|(name, value)| Some((name.to_str()?, value?.to_str()?)));
         set.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
     };
     let homes = serde_json::to_string(&homes.iter().map(environment).collect::<Vec<_>>()).unwrap();

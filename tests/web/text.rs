@@ -25,9 +25,18 @@ fn markdown_becomes_elements_and_markup_stays_text() {
         ("- [x] shipped", "(ul (li (done )shipped))"),
         ("a <b onclick=x>b</b>", "(p a <b onclick=x>b</b>)"),
         ("<script>x</script>", "(pre <script>x</script>)"),
-        ("[a](HTTPS://example.com) <li@example.com>", "(p (a=HTTPS://example.com a) (a=mailto:li@example.com li@example.com))"),
-        ("[a](javascript:x) [b](java&#115;cript:x) [c](//example.com) [d](是是是)", "(p (a a) (a b) (a c) (a d))"),
-        ("![a](data:image/png,x) ![b](http://example.com/b)", "(p (image a) (image=http://example.com/b b))"),
+        (
+            "[a](HTTPS://example.com) <li@example.com>",
+            "(p (a=HTTPS://example.com a) (a=mailto:li@example.com li@example.com))",
+        ),
+        (
+            "[a](javascript:x) [b](java&#115;cript:x) [c](//example.com) [d](是是是)",
+            "(p (a a) (a b) (a c) (a d))",
+        ),
+        (
+            "![a](data:image/png,x) ![b](http://example.com/b)",
+            "(p (image a) (image=http://example.com/b b))",
+        ),
     ] {
         assert_eq!(outline(&li, markdown), expected);
     }

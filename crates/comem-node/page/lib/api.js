@@ -43,7 +43,7 @@ export async function call(method, path, body, signal) {
   } catch (error) {
     if (signal?.aborted) throw error;
     setConnection({ isOnline: false });
-    throw new ApiError('unreachable', t('The node is not running. Start it with comem up, then try again.'));
+    throw new ApiError('unreachable', t('The node is not running. Start it with `comem up`, then try again.'));
   }
   if (response.ok) return JSON.parse(text);
   if (response.status === 401 && path !== '/page/sign-in' && token === recall('token')) {

@@ -2,7 +2,7 @@
 
 export const chinese = {
   // Everywhere
-  'The node is not running. Start it with comem up, then try again.': '节点未运行。请执行 comem up 启动后重试。',
+  'The node is not running. Start it with `comem up`, then try again.': '节点未运行。请执行 `comem up` 启动后重试。',
   'The node has stopped.': '节点已停止。',
   'What you have typed is kept, and the page reconnects by itself. To start the node, run':
     '已输入的内容不会丢失，页面会自动重连。启动节点请执行',
@@ -200,7 +200,7 @@ export const chinese = {
   'Cancelled': '已取消',
   'Overdue': '逾期',
   'from {name}': '来自 {name}',
-  'Due': '截止',
+  'Due': '截止于',
   'Claim': '认领',
   'Accept': '接受',
   'Confirm': '确认',

@@ -52,6 +52,11 @@ export function when(time) {
   return h('time', { datetime: time, title: exactTime(time) }, relativeTime(time));
 }
 
+/** One line, with what stands between backticks as code. @param {string} text */
+export function line(text) {
+  return text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h('code', part) : part));
+}
+
 /** A command to copy. @param {string} text */
 export function command(text) {
   const copy = () => navigator.clipboard.writeText(text).then(
@@ -65,9 +70,9 @@ export function empty(symbol, title, advice, ...next) {
   return h('div.empty', h('div.emblem', icon(symbol)), h('h2', title), h('p', advice), ...next);
 }
 
-/** @param {'warning' | 'bad' | 'neutral'} tone @param {Icon} symbol @param {Child} text @param {...Child} actions */
+/** @param {'warning' | 'bad' | 'neutral'} tone @param {Icon} symbol @param {string} text @param {...Child} actions */
 export function notice(tone, symbol, text, ...actions) {
-  return h('div.notice', { class: tone, role: tone === 'bad' && 'alert' }, icon(symbol), h('p', text), ...actions);
+  return h('div.notice', { class: tone, role: tone === 'bad' && 'alert' }, icon(symbol), h('p', line(text)), ...actions);
 }
 
 /** @param {string} title @param {string} summary @param {...Child} actions */

@@ -64,11 +64,6 @@ function element(name, value, children) {
   }
 }
 
-/** One line, with what stands between backticks as code. @param {string} text */
-export function line(text) {
-  return text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h('code', part) : part));
-}
-
 /**
  * @param {[string, string][]} pairs Each is an old text and a new one.
  * @param {AbortSignal} signal

@@ -7,9 +7,8 @@ import { t } from '../lib/language.js';
 import { defaultPlace, isMe, mayWrite } from '../lib/node.js';
 import { link } from '../lib/router.js';
 import { get } from '../lib/store.js';
-import { badge, bar, bind, button, empty, field, loaded, pageHead, person, placeLabel, when } from '../parts/basics.js';
+import { badge, bar, bind, button, empty, field, line, loaded, pageHead, person, placeLabel, when } from '../parts/basics.js';
 import { openDialog } from '../parts/dialog.js';
-import { line } from '../parts/text.js';
 import { topicField } from '../parts/topic-field.js';
 
 const MOST_OF_A_STATE = 50;

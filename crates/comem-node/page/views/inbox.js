@@ -8,13 +8,12 @@ import { named, t } from '../lib/language.js';
 import { POLL_MS, status } from '../lib/node.js';
 import { link } from '../lib/router.js';
 import { get } from '../lib/store.js';
-import { button, empty, loaded, notice, pageHead, person, placeLabel, when } from '../parts/basics.js';
+import { button, empty, line, loaded, notice, pageHead, person, placeLabel, when } from '../parts/basics.js';
 import { conflictChoices } from '../parts/conflict.js';
 import { openDialog } from '../parts/dialog.js';
 import { ACTIONS } from '../parts/history.js';
 import { icon } from '../parts/icons.js';
 import { publish } from '../parts/publish.js';
-import { line } from '../parts/text.js';
 import { taskCard } from './tasks.js';
 
 /** @import { Child } from '../lib/dom.js' */
@@ -58,7 +57,7 @@ export function inboxView() {
   const isClear = problems.length === 0 && answers.every(({ data }) => data?.length === 0);
   return h('div.page.narrow',
     pageHead(t('Needs you'), t('What your agents cannot settle by themselves.')),
-    problems.map((problem) => notice('warning', 'alert', line(problem))),
+    problems.map((problem) => notice('warning', 'alert', problem)),
     group('conflict', t('Conflicts'), t('Written at the same time. Choose the one that is true.'), all.conflicts, conflictCard),
     group('alert', t('Alerts'), t('Unusual activity that deserves a look.'), all.alerts, alertCard),
     group('held', t('Held records'), t('Written after their author lost the right. Nobody sees them unless you keep them.'), all.held, heldCard),

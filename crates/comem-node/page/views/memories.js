@@ -8,9 +8,8 @@ import { members, topics } from '../lib/node.js';
 import { go, link, route } from '../lib/router.js';
 import { redraw } from '../lib/screen.js';
 import { use } from '../lib/store.js';
-import { badge, button, command, empty, loaded, person, placeLabel, select, when } from '../parts/basics.js';
+import { badge, button, command, empty, line, loaded, person, placeLabel, select, when } from '../parts/basics.js';
 import { icon } from '../parts/icons.js';
-import { line } from '../parts/text.js';
 import { editorPane } from './editor.js';
 import { KINDS, entryPane } from './entry.js';
 

@@ -9,7 +9,7 @@ import { status, teams, topics } from '../lib/node.js';
 import { go, link, route } from '../lib/router.js';
 import { redraw } from '../lib/screen.js';
 import { isDark, switchTheme } from '../lib/theme.js';
-import { avatar, button, command, empty, iconButton, notice } from '../parts/basics.js';
+import { avatar, button, command, empty, iconButton, line, notice } from '../parts/basics.js';
 import { dialogView } from '../parts/dialog.js';
 import { icon, logo } from '../parts/icons.js';
 import { decisionsView } from './decisions.js';
@@ -111,7 +111,7 @@ function identity() {
 }
 
 function settings() {
-  const [name, short, lang] = language.isChinese ? ['English', 'EN', 'en'] : ['中文', '中', 'zh-CN'];
+  const [name, short, lang] = language.isChinese ? ['EN (English)', 'EN', 'en'] : ['中文', '中', 'zh-CN'];
   const onclick = () => {
     switchLanguage();
     redraw();
@@ -125,7 +125,7 @@ function settings() {
 function noteList() {
   return h('div.notes', { 'aria-live': 'polite' }, [...notes].map((note) => {
     const { text, isError, undo } = note;
-    return h('div.note', { key: text, class: isError && 'bad' }, icon(isError ? 'alert' : 'check'), h('p', text),
+    return h('div.note', { key: text, class: isError && 'bad' }, icon(isError ? 'alert' : 'check'), h('p', line(text)),
       undo && button(t('Undo'), () => {
         dismiss(note);
         return act('undo', undo);

@@ -8,9 +8,8 @@ import { named, t } from '../lib/language.js';
 import { POLL_MS, defaultPlace, isMe, mayWrite, members } from '../lib/node.js';
 import { link } from '../lib/router.js';
 import { get } from '../lib/store.js';
-import { badge, bar, bind, button, empty, field, loaded, pageHead, person, placeLabel, when } from '../parts/basics.js';
+import { badge, bar, bind, button, empty, field, line, loaded, pageHead, person, placeLabel, when } from '../parts/basics.js';
 import { openDialog } from '../parts/dialog.js';
-import { line } from '../parts/text.js';
 import { topicField } from '../parts/topic-field.js';
 
 /** @import { Phrase } from '../lib/language.js' */
@@ -53,18 +52,19 @@ export function tasksView() {
 /** @param {Task} task */
 export function taskCard(task) {
   const isUnfinished = ['open', 'sent', 'acked', 'working'].includes(task.state);
+  const timing = isUnfinished && task.deadline ? [t('Due'), ' ', when(task.deadline)] : [when(task.updated)];
   const report = task.result ?? task.status;
   return h('article.card.task', { key: task.id },
-    h('div.meta', badge(named(STATES, task.state), TONES[task.state]), task.overdue && badge(t('Overdue'), 'bad', 'clock'), placeLabel(task)),
+    h('div.meta', badge(named(STATES, task.state), TONES[task.state]), task.overdue && badge(t('Overdue'), 'bad', 'clock'),
+      !task.overdue && h('span.due', timing)),
     h('h3', h('a', { href: link(['memories', task.id]), dir: 'auto' }, line(excerpt(task.content)))),
     isUnfinished && task.requirements && h('p.clamped', { dir: 'auto' }, task.requirements),
     isUnfinished && task.percent !== null && h('div.progress', bar(task.percent / 100), percent(task.percent / 100)),
     report && h('p.report', { dir: 'auto' }, line(excerpt(report))),
     task.files.length > 0 && h('p.clamped', task.files.map((file) => [h('code', file), ' '])),
-    h('div.meta',
+    h('div.meta.parties',
       task.assignee ? person(task.assignee) : h('span', t('Anyone')),
-      h('bdi', t('from {name}', { name: task.sender })),
-      isUnfinished && task.deadline ? h('span', t('Due'), ' ', when(task.deadline)) : when(task.updated)),
+      h('span', h('bdi', t('from {name}', { name: task.sender })), ' · ', placeLabel(task), task.overdue && [' · ', ...timing])),
     moves(task, isUnfinished));
 }
 
