@@ -32,7 +32,7 @@ const where = ['--topic', `acme/${label}`];
 const { id } = mallory('add', content, ...where, '--title', markup, '--tags', label, '--key', markup, '--type', markup,
   '--meta', `note=${markup}`);
 mallory('edit', id, '--append', markup);
-mallory('link', id, mallory('add', markup, ...where).id, '--relation', label);
+mallory('link', id, mallory('add', markup, ...where).id, '--relation', `is ${label}`);
 mallory('task', 'send', markup, ...where, '--requirements', markup);
 mallory('decide', 'vote', mallory('decide', 'propose', markup, ...where).id, markup);
 await eventually(() => assert.equal(li('list', '--kind', 'decision').length, 1));

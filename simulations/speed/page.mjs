@@ -1,6 +1,6 @@
 // How soon the page shows its first view and a search, over a large store.
 //
-//     COMEM_BIN=target/release/comem node simulations/page/speed.mjs [ENTRIES]
+//     COMEM_BIN=target/release/comem node simulations/speed/page.mjs [ENTRIES]
 
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { cpus, loadavg, tmpdir } from 'node:os';
@@ -46,10 +46,12 @@ function watchLists() {
 
 /** Milliseconds from the last input, or else from the start of navigation. @param {import('playwright-core').Page} page */
 function timeToShow(page) {
-  return page.evaluate(() => new Promise((done) => {
-    new PerformanceObserver(() => {
+  return page.evaluate(() => new Promise((done, fail) => {
+    setTimeout(() => fail(new Error('no list of entries appeared')), 30_000);
+    new PerformanceObserver((_, observer) => {
       const [shown, typed] = ['shown', 'typed'].map((name) => performance.getEntriesByName(name).at(-1)?.startTime);
       if (shown === undefined) return;
+      observer.disconnect();
       performance.clearMarks();
       done(shown - (typed ?? 0));
     }).observe({ type: 'mark', buffered: true });
