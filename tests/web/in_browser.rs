@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 
+use serde_json::json;
+
 use crate::support::*;
 
 /// Several browsers at once would starve each other's nodes.
@@ -102,5 +104,8 @@ fn held_records_drafts_tasks_and_votes_are_settled_on_the_page() {
     eventually("the record is held", || li.json("audit --held").as_array().unwrap().len() == 1);
     li.add("private", "Learned that the cache must be warmed before a deploy");
     li.ok("summarize");
+    let archive = (0..60).map(|n| json!({"content": format!("Note {n}"), "topic": "acme/archive"}));
+    assert!(li.http("POST", "/v1/entries", &archive.collect()).json().is_array());
+    converge("acme", &[&li, &wu]);
     drive("work.mjs", &[&li, &wu]);
 }

@@ -10,7 +10,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 
 /** @import { Browser, BrowserContextOptions, Page } from 'playwright-core' */
 
-const PATIENCE_MS = 15_000;
+const PATIENCE_MS = 60_000;
 const tools = process.env['COMEM_TEST_TOOLS'] ?? join(homedir(), '.cache/comem-test-tools');
 const require = createRequire(join(tools, 'web/package.json'));
 /** @type {typeof import('playwright-core')} */

@@ -59,6 +59,16 @@ await withPage(li, async (page) => {
   await page.reload();
   await eventually(async () => assert.deepEqual(await rows.locator('p').allInnerTexts(), ['用户登录使用JWT令牌']));
 
+  await visit(page, `memories/${id}/edit`);
+  await page.getByLabel('Content').fill(`The token is ghp_${'r8Kq2ZxV7mTb4LwN9cYd'.repeat(2).slice(0, 36)}`);
+  li('edit', id, '--content', 'Staging has moved');
+  await page.getByText('li changed the text while you were editing').waitFor();
+  await page.getByRole('button', { name: 'Save', exact: true }).click();
+  await page.getByRole('button', { name: 'Save anyway' }).waitFor();
+  assert.equal(li('get', id).content, 'Staging has moved');
+  await page.getByRole('button', { name: 'Save anyway' }).click();
+  await eventually(() => assert.match(li('get', id).content, /^The token is/));
+
   await page.getByRole('button', { name: '中文' }).click();
   await visit(page, 'tasks');
   await page.getByRole('heading', { name: '还没有任务' }).waitFor();

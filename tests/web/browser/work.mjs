@@ -1,4 +1,4 @@
-// li and wu share acme. A removed member has left a held record, and li has a draft.
+// li and wu share acme. A removed member has left a held record, li has a draft, and the topic archive has 60 entries.
 
 import assert from 'node:assert/strict';
 
@@ -23,6 +23,13 @@ await withPage(li, async (page) => {
   await press('Publish');
   await eventually(() => assert.equal(wu('list', '--topic', 'journal').length, 1));
   await page.getByRole('heading', { name: 'Nothing needs you' }).waitFor();
+
+  wu('rm', '--topic', 'archive', '--yes');
+  await page.getByRole('heading', { name: 'Deleted many entries' }).waitFor();
+  await press('Undo…');
+  await page.getByText('This changes 60 entries').waitFor();
+  await press('Undo');
+  await eventually(() => assert.equal(wu('list', '--topic', 'archive', '--limit', '0').length, 60));
 
   await visit(page, 'tasks');
   await press('New task');

@@ -264,7 +264,7 @@ export const chinese = {
   'Manage {name}': '管理 {name}',
   'May write': '可写的主题',
   'May also read': '另外可读的主题',
-  'Topics, separated by commas. proj* is all that start so, and * is all.':
+  'Separate topics by commas. Use proj* for a prefix, or * for all.':
     '用逗号分隔。proj* 表示以 proj 开头的主题，* 表示全部。',
   'The pattern {pattern} is replaced by today’s topics, so new topics will no longer be included.':
     '通配规则 {pattern} 将被替换为现有的主题，今后的新主题不再自动包含在内。',

@@ -123,7 +123,7 @@ async function change(member, rights, warnings) {
  * @param {{read: string, write: string, rank: string}} values @param {boolean} mayAppoint
  */
 export function rightsFields(values, mayAppoint) {
-  const hint = t('Topics, separated by commas. proj* is all that start so, and * is all.');
+  const hint = t('Separate topics by commas. Use proj* for a prefix, or * for all.');
   return [
     mayAppoint && field(t('Rank'), h('select', bind(values, 'rank'),
       h('option', { value: 'member' }, t('Member')), h('option', { value: 'admin' }, t('Admin')))),

@@ -15,6 +15,7 @@ import { KINDS, entryPane } from './entry.js';
 
 const PAGE = 30;
 const TAGS_SHOWN = 4;
+const HEADING_MARK = /(?<=^| )#{2,6} /g;
 
 /** How far down the list the user has asked to see, and for which filters. */
 let extent = { filters: '', limit: PAGE };
@@ -129,7 +130,7 @@ function greet(item) {
 
 /** @param {Found} entry @param {Record<string, string>} query @param {boolean} isOpen */
 function row(entry, query, isOpen) {
-  const text = entry.fragments?.map(({ text, matched }) => (matched ? h('mark', text) : text));
+  const text = entry.fragments?.flatMap(({ text, matched }) => (matched ? h('mark', text) : line(text.replace(HEADING_MARK, ''))));
   const props = { id: `entry-${entry.id}`, href: link(['memories', entry.id], query), 'aria-current': isOpen ? 'true' : null };
   return h('a.entry', props,
     entry.title && h('strong', { dir: 'auto' }, entry.title),
