@@ -119,3 +119,31 @@ fn a_full_disk_gives_an_error_and_works_again_once_there_is_room() {
     assert!(written.contains(&"before") && written.contains(&"after"), "{log}\n{}", outcome.stderr);
     assert!(written.iter().all(|title| stored.iter().any(|found| found == title)), "{stored:?}");
 }
+
+#[test]
+#[ignore = "gives up root's rights in a namespace of its own"]
+fn a_read_only_home_acknowledges_only_what_it_keeps() {
+    let home = Home::empty();
+    let run = |words: &[&str]| {
+        let mut unprivileged = home.program("unshare");
+        Outcome::of(unprivileged.arg("--map-user=1000").arg(binary()).args(words), b"")
+    };
+    let chmod = |mode| home.program("chmod").args(["-R", mode]).arg(home.path()).status().unwrap();
+    run(&["add", "before"]).exits(0);
+    chmod("a-w");
+    let mut acknowledged = vec!["before".to_owned()];
+    for n in 0..5 {
+        let content = format!("meanwhile {n} {}.", "x ".repeat(20_000));
+        match run(&["add", &content]) {
+            outcome if outcome.succeeded() => acknowledged.push(content),
+            outcome => drop(outcome.exits(1)),
+        }
+    }
+    home.kill();
+    assert!(run(&["add", "refused"]).exits(1).stderr.contains("Permission denied"));
+
+    chmod("u+w");
+    run(&["add", "then"]).exits(0);
+    acknowledged.push("then".to_owned());
+    assert!(column(&run(&["list", "--json"]).json(), "content").iter().rev().eq(&acknowledged));
+}

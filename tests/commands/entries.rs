@@ -179,3 +179,17 @@ fn logs_hold_no_content() {
     assert!(!files_holding(&home.dir().log_dir(), "INFO").is_empty());
     assert!(files_holding(&home.dir().log_dir(), "quince").is_empty());
 }
+
+#[test]
+fn a_write_that_does_less_than_it_seems_to_says_so() {
+    let li = Home::new("li");
+    assert!(li.run("add stale --expires 2001-01-01").exits(0).stderr.contains("has expired"));
+    li.ok("team create acme");
+    li.add_agent("claude", "");
+    assert!(
+        li.run("member set claude --read notes")
+            .exits(0)
+            .stderr
+            .contains("keeps its rights in acme")
+    );
+}

@@ -8,3 +8,4 @@ mod readme;
 #[cfg(target_os = "linux")]
 mod service;
 mod terminal;
+mod upgrade;

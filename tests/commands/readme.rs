@@ -1,10 +1,11 @@
-//! The READMEs' `console` blocks, run as they are written.
+//! The manual is true: above all, the READMEs' `console` blocks run as they are written.
 //!
 //! A line `NAME$ COMMAND` runs in a shell on the machine of the user NAME. The lines after it must
 //! appear in its output, in order; there an id or a time stands for any other, and `…` for the rest
 //! of the line. `TICKET` is the last ticket that was printed.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use crate::support::*;
 
@@ -100,4 +101,31 @@ fn the_readme_does_what_it_shows() {
 #[test]
 fn the_chinese_readme_does_what_it_shows() {
     run_page("docs/README.zh-CN.md");
+}
+
+#[test]
+fn the_readme_leads_to_every_page_and_no_link_is_dead() {
+    let (readme, docs) = (repository().join("README.md"), repository().join("docs"));
+    let mut pages = files_under(&docs);
+    pages.retain(|page| page.extension().is_some_and(|extension| extension == "md"));
+    let links = |page: &PathBuf| -> Vec<PathBuf> {
+        let text = std::fs::read_to_string(page).unwrap();
+        let prose = text.split('`').step_by(2).collect::<String>();
+        let targets = prose.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        let local = targets.filter(|target| !target.is_empty() && !target.contains(':'));
+        local.map(|target| page.with_file_name(target)).collect()
+    };
+    let dead: Vec<_> =
+        pages.iter().chain([&readme]).flat_map(links).filter(|to| !to.exists()).collect();
+    let listed = links(&readme);
+    pages.retain(|page| !listed.contains(page));
+    assert!(dead.is_empty() && pages.is_empty(), "dead: {dead:?}\nnot in the README: {pages:?}");
+}
+
+#[test]
+fn the_manual_names_every_setting() {
+    let manual = std::fs::read_to_string(repository().join("docs/commands.md")).unwrap();
+    for name in column(&Home::empty().json("config list"), "name") {
+        assert!(manual.contains(&format!("`{name}`")), "{name}");
+    }
 }

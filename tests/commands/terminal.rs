@@ -109,3 +109,19 @@ fn a_terminal_gets_colour_and_questions() {
     on_terminal("", "rm --topic scratch", "y\n").exits(0);
     assert!(li.contents().is_empty());
 }
+
+#[test]
+#[ignore = "needs bash"]
+fn bash_completes_commands_and_options() {
+    let home = Home::empty();
+    home.write("comem.bash", home.ok("completions bash"));
+    let complete = |typed: &str| {
+        let script = r#"source comem.bash; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+            _comem comem "${COMP_WORDS[COMP_CWORD]}" "${COMP_WORDS[COMP_CWORD - 1]}"; echo "${COMPREPLY[*]}""#;
+        Outcome::of(home.program("bash").args(["-c", script, "bash"]).args(typed.words()), b"")
+            .exits(0)
+            .stdout
+    };
+    assert_eq!(complete("comem team cr"), "create\n");
+    assert_eq!(complete("comem list --min"), "--min-importance\n");
+}

@@ -134,3 +134,29 @@ fn private_stays_with_its_agent_and_personal_with_its_person() {
     assert!(!li.run("invite wu --team personal").succeeded());
     assert!(!li.run("invite wu --team private").succeeded());
 }
+
+#[test]
+fn a_rights_file_is_read_as_people_write_it_but_never_guessed_at() {
+    let owner = Home::new("owner");
+    owner.ok("team create acme");
+    let _wu = owner.recruit("wu", "--write deploy");
+    let rights = || {
+        let members = owner.json("member list --team acme");
+        let wu = members.as_array().unwrap().iter().find(|member| member["name"] == "wu").unwrap();
+        json!([wu["read"], wu["write"]])
+    };
+    let before = rights();
+    for (yaml, cause) in [
+        ("agents: {wu: {reed: [ci]}}", "reed"),
+        ("agents: {wu: {read: *}}", "quotes"),
+        ("", "agents"),
+    ] {
+        owner.write("rights.yaml", yaml);
+        assert!(owner.fails(2, "member apply rights.yaml").contains(cause));
+    }
+    owner.write("rights.yaml", "\u{feff}agents:\r\n  wu:\r\n    read: ci, docs\r\n    write:\r\n");
+    owner.ok("member apply rights.yaml --dry-run");
+    assert_eq!(rights(), before);
+    owner.ok("member apply rights.yaml");
+    assert_eq!(rights(), json!([["ci", "docs"], []]));
+}

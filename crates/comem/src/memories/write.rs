@@ -44,6 +44,7 @@ impl Add {
         context.show(&context.call(&request).await?, |Added { entry, similar, .. }| {
             let is_replaced = entry.key.is_some() && entry.updated != entry.created;
             entry::written(if is_replaced { "Replaced" } else { "Added" }, entry);
+            warn_if_expired(entry);
             for other in similar {
                 let lead = if other.content == entry.content { "Same as " } else { "Similar to " };
                 let text = entry::excerpt(&other.content).cut(SIMILAR_COLUMNS);
@@ -93,7 +94,19 @@ impl Edit {
             return Err(ApiError::invalid(message).into());
         }
         (request.id, request.allow_secret) = (self.id, self.allow_secret);
-        context.show(&context.call(&request).await?, |edited| entry::written("Edited", edited))
+        context.show(&context.call(&request).await?, |edited| {
+            entry::written("Edited", edited);
+            warn_if_expired(edited);
+        })
+    }
+}
+
+fn warn_if_expired(entry: &Entry) {
+    if entry.expires.is_some_and(|expires| expires <= jiff::Timestamp::now()) {
+        let id = short_id(&entry.id);
+        output::warn(format!(
+            "it has expired, so lists and searches leave it out; `comem edit {id} --expires never` keeps it"
+        ));
     }
 }
 

@@ -114,7 +114,26 @@ where
         note!("This makes {records} count again; `comem audit --held` lists them.");
         context.confirm_if_interactive("Go on?")?;
     }
-    context.show(&context.call(&request).await?, |members| print_granted(members))
+    let granted = context.call(&request).await?;
+    context.show(&granted, |members| print_granted(members))?;
+    if context.team.is_none() {
+        note_other_teams(&granted, &context.call(&ListMembers::default()).await?);
+    }
+    Ok(())
+}
+
+/// Whoever narrows an agent's rights must not think that this has reached all of its teams.
+fn note_other_teams(changed: &[Member], all: &[Member]) {
+    for Member { name, key, team, .. } in changed {
+        let others = all.iter().filter(|other| other.key == *key && other.team != *team);
+        let others: Vec<_> = others.map(|other| &other.team).collect();
+        if !others.is_empty() {
+            note!(
+                "{name} keeps its rights in {}; --team chooses another team.",
+                words::list(&others)
+            );
+        }
+    }
 }
 
 fn print_removed(removed: &[Removed]) {

@@ -1,0 +1,54 @@
+#!/bin/sh
+# Usage: make.sh COMEM
+#
+# Writes VERSION.tar.gz beside this script: a small home written by the program COMEM, with what that
+# program showed of it. Run it once for each release. Its keys are made for it, and guard nothing.
+set -eu
+
+program=$(realpath "$1")
+here=$(dirname "$(realpath "$0")")
+version=$("$program" --version | cut -d ' ' -f 2)
+scratch=$(mktemp -d)
+cd "$scratch"
+export HOME="$scratch" COMEM_NETWORK=local
+unset COMEM_AGENT COMEM_TOPIC
+
+li() { "$program" --home comem --yes "$@"; }
+wu() { "$program" --home wu --yes "$@"; }
+id_of() { "$@" --json | sed 's/^{"id":"\([^"]*\)".*/\1/'; }
+trap 'li down --all; wu down --all; rm -rf "$scratch"' EXIT
+
+li init --name li
+wu init --name wu
+li team create acme
+wu join "$(li invite wu --write deploy)"
+li config set sensitivity high
+li add "Only li sees this" --topic private
+li add "用户登录使用JWT令牌" --topic 认证 --title 登录 --tags 安全 --pin --meta ticket=OPS-1
+li rm "$(id_of li add "This was deleted" --topic notes)"
+li purge "$(id_of li add "This was purged" --topic acme/deploy)"
+li task send "Rotate the certificates" --topic acme/deploy
+port=$(id_of li add "Staging listens on port 80" --topic acme/deploy --key port)
+li sync
+
+li down
+wu edit "$port" --content "Staging listens on port 8080"
+wu down
+li edit "$port" --content "Staging listens on port 9090"
+wu sync
+wu down
+li member remove wu
+
+li agent add claude
+li --agent claude add "Run the migrations first" --topic acme/deploy
+li --agent claude sync
+
+mkdir shown
+li list --limit 0 --json > shown/list.json
+li list --deleted --json > shown/deleted.json
+li status --json | sed 's/.*"topics":\(\[[^]]*\]\).*/\1/' > shown/topics.json
+li down --all
+
+# What is left out names the machine or the moment, and a node makes it anew.
+tar --create --gzip --file "$here/$version.tar.gz" --owner 0 --group 0 --numeric-owner \
+    --exclude logs --exclude '*.lock' --exclude '*.sock' comem shown
