@@ -72,8 +72,10 @@ def crowd(size: int, writes: int) -> None:
         links[:] = [sum(peer["connected"] for peer in node.status()["peers"]) for node in nodes]
         return statistics.median(links) <= USUAL_CONNECTIONS and max(links) <= MAX_CONNECTIONS
 
-    until("each node keeps only some connections", has_thinned_out, pause=2)
-    print(f"connections per node: median {statistics.median(links):.0f}, most {max(links)}")
+    try:
+        until("each node keeps only some connections", has_thinned_out, pause=2)
+    finally:
+        print(f"connections per node: median {statistics.median(links):.0f}, most {max(links)}")
 
     seen = {node.name: node.watch() for node in nodes}
     chance, churn, before = random.Random(1), Churn(nodes), host.bytes_sent("lo")

@@ -74,11 +74,10 @@ class Host:
         self.run(f"ip link set {interface} up")
         self.run(f"ip route replace 224.0.0.0/4 dev {interface}")
 
-    def block_multicast(self) -> None:
-        rules = """table inet quiet {
-            chain input { type filter hook input priority 0; udp dport 5353 drop; }
-        }"""
-        self.run("nft -f -", rules)
+    def filter(self, rule: str) -> None:
+        """Makes this the host's one nftables rule for incoming packets."""
+        chain = f"chain input {{ type filter hook input priority 0; {rule}; }}"
+        self.run("nft -f -", f"flush ruleset\ntable inet host {{\n{chain}\n}}")
 
     def bytes_sent(self, interface: str) -> int:
         for line in self.run("cat /proc/net/dev").splitlines():

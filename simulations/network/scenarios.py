@@ -18,12 +18,18 @@ BULK_BYTES = 50_000_000
 BULK_ENTRY_BYTES = 62_500
 
 
+def random_texts(chance: random.Random, count: int) -> list[str]:
+    """Large entries that the protocol's compression cannot shrink."""
+    words = (base64.b64encode(chance.randbytes(BULK_ENTRY_BYTES), altchars=b"ab") for _ in range(count))
+    return [word[:BULK_ENTRY_BYTES].decode() for word in words]
+
+
 def on_one_lan(*names: str, multicast: bool) -> list[Node]:
     lan = Switch()
     hosts = [lan.plug(Host(), f"10.0.0.{number}") for number in range(1, len(names) + 1)]
     if not multicast:
         for host in hosts:
-            host.block_multicast()
+            host.filter("udp dport 5353 drop")
     return [Node(name, host) for name, host in zip(names, hosts, strict=True)]
 
 
@@ -94,6 +100,20 @@ def roaming() -> None:
     print(f"in step {converge(3, a, b):.1f} s after waking")
 
 
+def partition() -> None:
+    """Over TCP alone, a link goes silent with records still to send, and later comes back."""
+    a, b = on_one_lan("a", "b", multicast=False)
+    b.host.filter("meta l4proto udp drop")
+    found_team(a, b)
+    b.host.filter("iifname eth0 drop")
+    a.add(*random_texts(random.Random(1), 4), *(f"note {number}" for number in range(20)))
+    b.add("from the other side")
+    took = until("both notice", lambda: a.via(b) is None and b.via(a) is None)
+    until("a says why", lambda: "no answer" in (a.comem("peer", "list")[0]["problem"] or ""))
+    b.host.filter("meta l4proto udp drop")
+    print(f"noticed after {took:.1f} s; in step {converge(25, a, b):.1f} s after healing")
+
+
 def joined_across_nats(symmetric: bool) -> tuple[Node, Node, Node]:
     """Two members behind NATs, and a public relay that may read nothing."""
     internet = Switch()
@@ -116,7 +136,7 @@ def sync_bulk(relay: Node, a: Node, b: Node) -> int:
     chance, before, start = random.Random(1), relay.host.bytes_sent("eth0"), time.monotonic()
     entries = BULK_BYTES // BULK_ENTRY_BYTES
     for _ in range(entries // 50):
-        a.add(*(base64.b32encode(chance.randbytes(BULK_ENTRY_BYTES))[:BULK_ENTRY_BYTES].decode() for _ in range(50)))
+        a.add(*random_texts(chance, 50))
     converge(entries, a, b)
     carried = relay.host.bytes_sent("eth0") - before
     print(f"50 MB written and synced in {time.monotonic() - start:.1f} s; the relay sent {carried / 1e6:.2f} MB")
@@ -129,6 +149,10 @@ def nat() -> None:
     relay, a, b = joined_across_nats(symmetric=False)
     took = until("a direct connection", lambda: a.via(b) == b.via(a) == "direct")
     print(f"direct {took:.1f} s after joining")
+    b.comem("agent", "add", "claude")
+    agent = b.comem("status", "--agent", "claude")["key"]
+    until("a meets b's agent", lambda: any(p["key"] == agent and p["connected"] for p in a.status()["peers"]))
+    b.comem("down", "--agent", "claude")
     assert sync_bulk(relay, a, b) < BULK_BYTES / 2
     relay.kill()
     b.add("with the relay gone")
@@ -168,4 +192,4 @@ def lossy() -> None:
 
 
 if __name__ == "__main__":
-    main(mdns, presence, quiet, roaming, nat, symmetric_nat, lossy)
+    main(mdns, presence, quiet, roaming, partition, nat, symmetric_nat, lossy)

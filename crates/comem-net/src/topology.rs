@@ -33,9 +33,11 @@ impl<T: Copy + Ord> Ring<T> {
             return self.others.clone();
         }
         let shortcuts = std::iter::successors(Some(1_usize), |at| at.checked_mul(SHORTCUT_STEP));
-        let mut chosen = Vec::new();
+        let starts = [0].into_iter().chain(shortcuts).take_while(|at| *at < self.others.len());
+        // Those who would dial this node are dialled too, since often only one end knows where the other is.
+        let mut chosen: Vec<T> = starts.clone().map(|at| self.others[self.others.len() - 1 - at]).collect();
         let mut passed = 0;
-        for start in [0].into_iter().chain(shortcuts).take_while(|at| *at < self.others.len()) {
+        for start in starts {
             for (at, member) in self.others.iter().enumerate().skip(start.max(passed)) {
                 chosen.push(*member);
                 passed = at + 1;
@@ -89,6 +91,12 @@ mod tests {
         let links = links(&[true; 1000]);
         assert!(links.iter().all(|peers| peers.len() <= 16));
         assert!(hops_from(0, &links).iter().all(|hops| hops.unwrap() <= 8));
+    }
+
+    #[test]
+    fn both_ends_of_a_link_dial_it() {
+        let dialled = |me| Ring::new(me, 0..50, 50).neighbours(|_| false);
+        assert!((0..50).all(|me| dialled(me).into_iter().all(|peer| dialled(peer).contains(&me))));
     }
 
     #[test]
