@@ -35,7 +35,8 @@ impl<T: Copy + Ord> Ring<T> {
         let shortcuts = std::iter::successors(Some(1_usize), |at| at.checked_mul(SHORTCUT_STEP));
         let starts = [0].into_iter().chain(shortcuts).take_while(|at| *at < self.others.len());
         // Those who would dial this node are dialled too, since often only one end knows where the other is.
-        let mut chosen: Vec<T> = starts.clone().map(|at| self.others[self.others.len() - 1 - at]).collect();
+        let mut chosen: Vec<T> =
+            starts.clone().map(|at| self.others[self.others.len() - 1 - at]).collect();
         let mut passed = 0;
         for start in starts {
             for (at, member) in self.others.iter().enumerate().skip(start.max(passed)) {
