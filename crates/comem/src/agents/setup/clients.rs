@@ -33,6 +33,8 @@ pub enum Client {
 pub struct Plan {
     pub agents: Vec<String>,
     pub pieces: Vec<Piece>,
+    /// Why there is no hook among the pieces yet.
+    pub hook_advice: Option<&'static str>,
 }
 
 /// This user's folders, and the comem that their clients are to start.
@@ -186,10 +188,10 @@ impl Client {
                 machine.common_skill(),
                 machine.session_hook(self, folder.join("settings.json")),
             ],
-            Self::Opencode => opencode(machine, &folder)?,
+            Self::Opencode => return opencode(machine, &folder),
             Self::Openclaw => return openclaw::plan(machine, &folder),
         };
-        Ok(Plan { agents: vec![self.name().to_owned()], pieces })
+        Ok(Plan { agents: vec![self.name().to_owned()], pieces, hook_advice: None })
     }
 }
 
@@ -197,7 +199,7 @@ fn claude_file(machine: &Machine) -> PathBuf {
     machine.folder("CLAUDE_CONFIG_DIR", "").join(".claude.json")
 }
 
-fn opencode(machine: &Machine, folder: &Path) -> Result<Vec<Piece>> {
+fn opencode(machine: &Machine, folder: &Path) -> Result<Plan> {
     let agent = Client::Opencode.name();
     let file = Some(folder.join("opencode.jsonc")).filter(|file| file.exists());
     let file = file.unwrap_or_else(|| folder.join("opencode.json"));
@@ -207,14 +209,14 @@ fn opencode(machine: &Machine, folder: &Path) -> Result<Vec<Piece>> {
     let keys: &[&str] = if is_nested { &["mcp", "servers", SERVER] } else { &["mcp", SERVER] };
     let entry = json!({"type": "local", "command": machine.command(&["mcp"], agent)});
     let context = machine.command(&["context", "--hook", "text"], agent);
-    Ok(vec![
-        Piece::Server { spot: Spot::new(file, keys), entry },
-        machine.common_skill(),
-        Piece::File {
-            path: folder.join("plugins/comem.js"),
-            text: script(OPENCODE_PLUGIN, &context.into()),
-        },
-    ])
+    let mut pieces =
+        vec![Piece::Server { spot: Spot::new(file, keys), entry }, machine.common_skill()];
+    // With any plugin, OpenCode does not start until it has downloaded this package.
+    let is_ready = folder.join("node_modules/@opencode-ai/plugin").is_dir();
+    let text = script(OPENCODE_PLUGIN, &context.into());
+    pieces.extend(is_ready.then(|| Piece::File { path: folder.join("plugins/comem.js"), text }));
+    let advice = "start OpenCode once while online, then run `comem setup` again";
+    Ok(Plan { agents: vec![agent.to_owned()], pieces, hook_advice: (!is_ready).then_some(advice) })
 }
 
 /// A script with its commands filled in, as a string of JSON that no path can break out of.

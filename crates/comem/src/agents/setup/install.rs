@@ -23,7 +23,7 @@ pub struct Installer<'a> {
 
 impl Installer<'_> {
     pub async fn install(&mut self, client: Client, report: &mut Report) -> Result<()> {
-        let Plan { agents, pieces } = client.plan(self.machine)?;
+        let Plan { agents, pieces, hook_advice } = client.plan(self.machine)?;
         report.agents = agents;
         // A client whose server cannot be registered gets nothing else either.
         let mut trial = Disk { made: self.disk.made.clone(), dry_run: true };
@@ -51,6 +51,7 @@ impl Installer<'_> {
                 tier = Some(skill::tier(path));
             }
         }
+        report.advise_on_hook(hook_advice);
         self.describe_agents(client, report, tier).await
     }
 
@@ -76,7 +77,7 @@ impl Installer<'_> {
     }
 
     pub async fn check(&mut self, client: Client, report: &mut Report) -> Result<()> {
-        let Plan { agents, pieces } = client.plan(self.machine)?;
+        let Plan { agents, pieces, hook_advice } = client.plan(self.machine)?;
         report.agents = agents;
         for piece in &pieces {
             let Piece::Server { spot, .. } = piece else {
@@ -102,6 +103,7 @@ impl Installer<'_> {
                 Err(error) => report.note(piece, Outcome::Failed, Some(format!("{error:#}"))),
             }
         }
+        report.advise_on_hook(hook_advice);
         Ok(())
     }
 

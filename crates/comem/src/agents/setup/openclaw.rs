@@ -70,7 +70,7 @@ pub fn plan(machine: &Machine, folder: &Path) -> Result<Plan> {
         let spot = Spot::new(&file, &["hooks", "internal", "entries", SERVER, "enabled"]);
         pieces.push(Piece::Setting { spot, value: true.into() });
     }
-    Ok(Plan { agents: owners.into_iter().map(agent).collect(), pieces })
+    Ok(Plan { agents: owners.into_iter().map(agent).collect(), pieces, hook_advice: None })
 }
 
 /// The configured agents with the main one first, then those that only a folder tells of.

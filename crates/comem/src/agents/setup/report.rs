@@ -75,6 +75,17 @@ impl Report {
         }
     }
 
+    pub fn advise_on_hook(&mut self, advice: Option<&str>) {
+        if let Some(advice) = advice {
+            self.add(Step {
+                part: "hook",
+                path: None,
+                outcome: Outcome::Manual,
+                detail: Some(advice.to_owned()),
+            });
+        }
+    }
+
     pub fn fail(&mut self, error: &anyhow::Error) {
         let detail = Some(format!("{error:#}"));
         self.add(Step { part: "client", path: None, outcome: Outcome::Failed, detail });
