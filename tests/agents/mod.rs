@@ -1,1 +1,9 @@
-//! The MCP server, set-up and context.
+//! Agents: the MCP server, set-up and context.
+
+mod context;
+mod examples;
+mod protocol;
+mod real_clients;
+mod session;
+mod setup;
+mod tools;

@@ -1,0 +1,23 @@
+// Calls tools through the official MCP client, and prints their results as JSON.
+// Usage: node official_client.mjs TOOLS_FOLDER COMEM CALLS_AS_JSON
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import process from "node:process";
+
+const [tools, command, calls] = process.argv.slice(2);
+const load = createRequire(join(tools, "package.json"));
+const { Client } = load("@modelcontextprotocol/sdk/client/index.js");
+const { StdioClientTransport } = load("@modelcontextprotocol/sdk/client/stdio.js");
+
+const client = new Client({ name: "comem-tests", version: "1" });
+await client.connect(new StdioClientTransport({ command, args: ["mcp"], env: process.env }));
+await client.listTools();
+/** @type {[string, Record<string, unknown>][]} */
+const wanted = JSON.parse(calls);
+/** @type {unknown[]} */
+const results = [];
+for (const [name, given] of wanted) {
+  results.push(await client.callTool({ name, arguments: given }));
+}
+await client.close();
+process.stdout.write(JSON.stringify(results));
