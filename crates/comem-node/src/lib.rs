@@ -10,6 +10,7 @@ pub mod errors;
 mod events;
 pub mod fields;
 pub mod filter;
+mod heap;
 pub mod home;
 pub mod http;
 pub mod links;

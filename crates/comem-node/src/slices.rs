@@ -58,6 +58,7 @@ pub(crate) async fn start(node: &Node) -> Result<(), ApiError> {
     trust::start(node);
     git::start(node);
     web::start(node);
+    crate::heap::start(node);
     Ok(())
 }
 

@@ -1,9 +1,12 @@
 //! Splitting large values, so that no page of sled's grows into a file that it does not sync.
 //!
 //! A stored value starts with one byte. After [`WHOLE`] comes the value. After [`SPLIT`] comes the
-//! number of chunks and a stamp, and the chunks lie under keys of their own.
+//! number of chunks and a stamp, and the chunks lie under keys of their own, in order of commit.
+//!
+//! Records are stored that way whatever their size. Their keys are hashes, so each would land in
+//! another page, and sled rewrites a whole page to add to it or even to read it.
 
-use comem_core::{Batch, DiskError, Order, Visit};
+use comem_core::{Batch, DiskError, Order, Visit, is_record_key};
 
 use crate::engine::{Engine, guarded};
 
@@ -31,7 +34,7 @@ pub(crate) fn encode(engine: &Engine, batch: Batch) -> Result<sled::Batch, DiskE
         }
         match value {
             None => writes.remove(key),
-            Some(value) if value.len() <= CHUNK_BYTES => {
+            Some(value) if value.len() <= CHUNK_BYTES && !is_record_key(&key) => {
                 writes.insert(key, [&[WHOLE], &value[..]].concat())
             }
             Some(value) => {

@@ -13,11 +13,12 @@ use comem_core::DiskError;
 use crate::OpenError;
 
 /// sled counts only serialised bytes against this, so the cache takes a few times as much.
-const CACHE_BYTES: u64 = 8 << 20;
+const CACHE_BYTES: u64 = 4 << 20;
 /// Every commit syncs. The background flush only gathers garbage.
 const TIDY_EVERY_MS: u64 = 2000;
 /// sled writes whole segments of half a megabyte, and a snapshot when it opens.
 const SPARE_BYTES: u64 = 2 << 20;
+const KEYS_PER_COLLECTION: usize = 32;
 /// Below every key of the core's, which are letters.
 const COMMITS_KEY: &[u8] = b"\x01commits";
 
@@ -98,8 +99,8 @@ impl Engine {
         }
     }
 
-    /// Applies and syncs the writes, and gives the count of commits.
-    pub fn commit(&self, mut writes: sled::Batch) -> Result<u64, DiskError> {
+    /// Applies and syncs `count` writes, and gives the count of commits.
+    pub fn commit(&self, mut writes: sled::Batch, count: usize) -> Result<u64, DiskError> {
         let commits = self.commits()? + 1;
         writes.insert(COMMITS_KEY, &commits.to_be_bytes());
         guarded(|| {
@@ -107,6 +108,9 @@ impl Engine {
             self.db.flush()
         })?;
         self.log.sync_data().map_err(|error| refused(&error))?;
+        // sled copies a page for each key, and frees the old copies a few at a time during later
+        // calls. After the last large batch there would be no such calls.
+        (0..count / KEYS_PER_COLLECTION).for_each(|_| sled::pin().flush());
         Ok(commits)
     }
 }

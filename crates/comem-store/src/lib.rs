@@ -127,11 +127,12 @@ impl Disk for Store {
         let mut marker = self.marker.lock();
         let bytes =
             batch.iter().map(|(key, value)| key.len() + value.as_ref().map_or(0, Vec::len)).sum();
+        let count = batch.len();
         let writes = self.with(|engine| {
             engine.check_room(bytes)?;
             chunks::encode(engine, batch)
         })?;
-        match self.with(|engine| engine.commit(writes)) {
+        match self.with(|engine| engine.commit(writes, count)) {
             Ok(commits) => {
                 marker.note(commits);
                 Ok(())

@@ -105,7 +105,8 @@ impl Story {
             self.world.rng.choice(&self.model.writes).map(|write| (write.entry, write.record));
         match (self.world.rng.u8(..20), entry) {
             (0..5, _) => self.decide(id, subject, None)?,
-            (5, _) if !self.model.liars.contains(&anyone) => {
+            // The checks judge by the owner's node, so the owner never dissolves the team.
+            (5, _) if anyone != OWNER && !self.model.liars.contains(&anyone) => {
                 self.note(format_args!("{anyone} leaves"));
                 self.world.act(anyone, |core, now| core.replica.leave(now, team).is_ok())?;
             }
