@@ -12,8 +12,9 @@ use comem_core::DiskError;
 
 use crate::OpenError;
 
-/// sled counts only serialised bytes against this, so the cache takes a few times as much.
-const CACHE_BYTES: u64 = 4 << 20;
+/// sled counts only serialised bytes against this, so the cache takes a few times as much. It is
+/// split 256 ways, and with much less a share cannot hold an inner page of the tree.
+const CACHE_BYTES: u64 = 32 << 20;
 /// Every commit syncs. The background flush only gathers garbage.
 const TIDY_EVERY_MS: u64 = 2000;
 /// sled writes whole segments of half a megabyte, and a snapshot when it opens.

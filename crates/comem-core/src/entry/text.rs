@@ -11,11 +11,29 @@ struct Splice {
     insert: String,
 }
 
-/// How many characters two lines share at their start, and then at their end.
+/// A line of up to this many characters is replaced whole. A longer one is a paragraph.
+const SHORT_LINE: usize = 200;
+
+/// How many characters of a changed line stay, at its start and at its end.
+///
+/// Two concurrent rewrites of a short line must come out as two lines, and those of a paragraph's
+/// word as two words: kept letter by letter, `8080` to `9090` and to `7070` would merge into `9097070`.
 fn shared_ends(old: &str, new: &str) -> (usize, usize) {
-    let head = old.chars().zip(new.chars()).take_while(|(a, b)| a == b).count();
-    let rest = old.chars().count().min(new.chars().count()) - head;
-    (head, old.chars().rev().zip(new.chars().rev()).take(rest).take_while(|(a, b)| a == b).count())
+    let (old_chars, new_chars) = (old.chars().count(), new.chars().count());
+    if new.strip_suffix('\n') == Some(old) || old.strip_suffix('\n') == Some(new) {
+        return (old_chars.min(new_chars), 0);
+    } else if old_chars <= SHORT_LINE {
+        return (0, 0);
+    }
+    let head = whole_words(old.chars().zip(new.chars()));
+    let rest = old_chars.min(new_chars) - head;
+    (head, whole_words(old.chars().rev().zip(new.chars().rev()).take(rest)))
+}
+
+/// How many pairs are equal, up to the last of them that is not a letter or digit.
+fn whole_words(pairs: impl Iterator<Item = (char, char)>) -> usize {
+    let equal = pairs.take_while(|(a, b)| a == b).zip(1..);
+    equal.filter(|((char, _), _)| !char.is_alphanumeric()).last().map_or(0, |(_, count)| count)
 }
 
 /// Pairs each old line of a replaced stretch with a new one, from whichever end keeps more. A line
@@ -39,9 +57,8 @@ fn pair_lines<'a>(old: &[&'a str], new: &[&'a str]) -> Vec<(&'a str, &'a str)> {
     std::cmp::max_by_key(pairs(true), pairs(false), kept)
 }
 
-/// Compares lines, then trims what each changed line shares with its replacement at both ends. No
-/// splice reaches from the inside of one line into another, so a line that somebody else inserts
-/// meanwhile stays whole. A finer comparison would shred two rewrites of a sentence into each other.
+/// Compares lines. No splice reaches from the inside of one line into another, so a line that
+/// somebody else inserts meanwhile stays whole.
 fn splices(old: &str, new: &str) -> Vec<Splice> {
     let lines = |text| str::split_inclusive(text, '\n').collect::<Vec<_>>();
     let (old, new) = (lines(old), lines(new));
@@ -94,11 +111,14 @@ mod tests {
 
     #[test]
     fn two_lines_that_become_one_are_not_joined_in_the_middle() {
-        let expected = [
-            Splice { at: 1, delete: 1, insert: "7".into() },
-            Splice { at: 4, delete: 5, insert: String::new() },
-        ];
-        assert_eq!(splices("w8记\nw10记\n", "w7记\n"), expected);
+        assert_eq!(splices("w8记\nw10记\n", "w7记\n"), [Splice { at: 0, delete: 9, insert: "w7记\n".into() }]);
+    }
+
+    #[test]
+    fn a_paragraph_is_edited_by_whole_words() {
+        let paragraph = |port: &str| format!("{}port {port} now\n", "word ".repeat(50));
+        let expected = Splice { at: 255, delete: 4, insert: "8090".into() };
+        assert_eq!(splices(&paragraph("8080"), &paragraph("8090")), [expected]);
     }
 
     #[test]
@@ -109,8 +129,9 @@ mod tests {
                 .map(|_| ['a', 'b', '\n', '\n', '记', '🦀'][rng.usize(..6)])
                 .collect::<String>()
         };
-        for _ in 0..2000 {
-            let (old, new) = (text(), text());
+        for round in 0..2000 {
+            let padding = "x ".repeat(100 * (round % 2));
+            let (old, new) = (padding.clone() + &text(), padding + &text());
             let mut chars: Vec<char> = old.chars().collect();
             for splice in splices(&old, &new) {
                 chars.splice(splice.at..splice.at + splice.delete, splice.insert.chars());

@@ -66,6 +66,19 @@ fn edits_to_different_places_of_a_document_merge() {
 }
 
 #[test]
+fn two_rewrites_of_one_line_both_stay_whole() {
+    let [mut a, mut b] = team();
+    a.write(1, "file", document("port 8080\nend\n"));
+    b.hear(&a);
+    a.write(2, "file", content("port 9090\nend\n"));
+    b.write(2, "file", content("port 7070\nend\n"));
+    a.hear(&b);
+    let mut lines = Vec::from_iter(a.row("file").unwrap().content().lines().map(str::to_owned));
+    lines.sort();
+    assert_eq!(lines, ["end", "port 7070", "port 9090"]);
+}
+
+#[test]
 fn an_edit_to_a_dismissed_copy_of_a_document_comes_back_as_a_conflict() {
     let [mut a, mut b] = team();
     b.write(1, "file", document("same\n"));
