@@ -23,6 +23,8 @@ wu init --name wu
 li team create acme
 wu join "$(li invite wu --write deploy)"
 li config set sensitivity high
+# A node that opened this home on a later day would otherwise add a summary to it.
+li config set summary.at never
 li add "Only li sees this" --topic private
 li add "用户登录使用JWT令牌" --topic 认证 --title 登录 --tags 安全 --pin --meta ticket=OPS-1
 li rm "$(id_of li add "This was deleted" --topic notes)"
