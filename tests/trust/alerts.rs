@@ -143,3 +143,21 @@ fn a_clock_far_ahead_raises_an_alert_and_a_later_edit_still_wins() {
     li.ok(["edit", &id, "--content", "from today"]);
     eventually("the edit replaces it", || wu.contents() == ["from today"]);
 }
+
+#[test]
+fn changes_that_arrive_out_of_order_add_up() {
+    let [li, wu] = team("acme", ["li", "wu"]);
+    let ids = add_many(&li, "notes", 24);
+    converge("acme", &[&li, &wu]);
+    wu.go_offline();
+    let delete = |id: &String| drop(wu.http("DELETE", &format!("/v1/entries/{id}"), &Value::Null));
+    ids[..20].iter().for_each(delete);
+    li.add("notes", "later than the deletions, and here before them");
+    assert_eq!(alerts_of(&li), []);
+    wu.go_online();
+    converge("acme", &[&li, &wu]);
+    assert_eq!(alerts_of(&li), [alert("mass_deletion", "wu", 20)]);
+    ids[20..].iter().for_each(delete);
+    converge("acme", &[&li, &wu]);
+    assert_eq!(alerts_of(&li), [alert("mass_deletion", "wu", 24)]);
+}

@@ -193,9 +193,15 @@ fn leaving_hands_over_the_last_writes_and_an_admin_makes_it_final() {
         (vec!["li".to_owned()], vec!["my last word".to_owned()])
     );
 
+    assert_eq!(wu.json("status")["problems"], serde_json::json!([]));
+
     wu.join(&li.invite("wu"));
     li.wait_for(&wu.add("acme/notes", "back again"));
     assert_eq!(members(&li), ["li", "wu"]);
+    li.ok("member remove wu");
+    eventually("this time it is told", || {
+        wu.json("status")["problems"].to_string().contains("removed")
+    });
 }
 
 #[test]

@@ -60,7 +60,7 @@ fn a_peer_refills_a_store_that_is_flipped_cut_short_or_gone() {
         wu.ok("doctor");
     }
     assert!(set_aside(&wu) >= 3);
-    assert_eq!(wu.json("search round2 --limit 0").as_array().unwrap().len(), 20);
+    assert_eq!(wu.json("search note --topic round2 --limit 0").as_array().unwrap().len(), 20);
     assert_eq!(li.wait_for(&wu.add("acme/notes", "writing again"))["author"], "wu");
 }
 

@@ -11,7 +11,7 @@ mod secrets;
 mod undo;
 
 use comem_client::{ApiError, Status};
-use comem_core::{Committed, Notice, Patch, Standing, TeamKind};
+use comem_core::{Committed, Notice, Patch, TeamKind};
 
 pub use self::backup::{Restored, read_manifest, restore};
 pub use self::recovery::{Repaired, Stopped, examine, open_store, repair};
@@ -61,9 +61,7 @@ pub async fn fill_status(node: &Node, status: &mut Status) {
     status.problems.extend(node.trust().backup.failure());
     let view = node.view();
     for team in view.teams().filter(|team| team.kind != TeamKind::Private) {
-        let has_left = team.roster.records().any(|record| removal::is_leaving(record, view.me()));
-        if view.membership(team.id).is_some_and(|me| me.standing == Standing::Removed) && !has_left
-        {
+        if removal::was_put_out(&team.roster, view.me()) {
             status.problems.push(format!(
                 "this agent was removed from the team {}, so it cannot write there and gets nothing new; \
                  ask an admin for a new invite",

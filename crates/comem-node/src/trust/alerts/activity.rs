@@ -50,6 +50,9 @@ pub(super) struct Minute {
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Activity {
     digest: String,
+    records: u64,
+    /// The time of the latest record.
+    latest: Time,
     pub authors: BTreeMap<AgentKey, BTreeMap<u64, Minute>>,
 }
 
@@ -57,44 +60,62 @@ pub(super) fn minute_of(time: Time) -> u64 {
     time.since(Time::default()).as_secs() / 60
 }
 
+/// Records by author and minute.
+type Stamps = BTreeMap<(AgentKey, u64), (Tally, Vec<RecordId>)>;
+
+/// A topic's records from `since` on, and the time of the latest.
+fn stamps(view: &View, set: SetId, since: Time) -> Result<(Stamps, Time), DiskError> {
+    let (mut stamps, mut latest) = (Stamps::new(), since);
+    view.stamps(set, since, Order::Ascending, |time, id, author| {
+        let (tally, ids) = stamps.entry((author, minute_of(time))).or_default();
+        *tally += Tally::one(time);
+        ids.push(id);
+        latest = time;
+        ControlFlow::Continue(())
+    })?;
+    Ok((stamps, latest))
+}
+
 impl Activity {
-    /// Catches up with the topic's records from `since` on. It reads only those of minutes that have gained or lost
-    /// one, and says how many that was.
+    /// Catches up with the topic's records from `since` on, and says how many it had to read.
     pub fn update(&mut self, view: &View, set: SetId, since: Time) -> Result<usize, DiskError> {
-        let digest = view.digest(set).to_string();
-        if digest == self.digest {
+        let digest = view.digest(set);
+        if digest.to_string() == self.digest {
             return Ok(0);
         }
-        let mut stamps: BTreeMap<(AgentKey, u64), (Tally, Vec<RecordId>)> = BTreeMap::new();
-        view.stamps(set, since, Order::Ascending, |time, id, author| {
-            let (tally, ids) = stamps.entry((author, minute_of(time))).or_default();
-            *tally += Tally::one(time);
-            ids.push(id);
-            ControlFlow::Continue(())
-        })?;
-        let mut next = Self { digest, authors: BTreeMap::new() };
-        let (mut unread, mut read) = (BTreeMap::<EntryId, Vec<RecordId>>::new(), 0);
-        for ((author, at), (all, ids)) in stamps {
-            let known = self
-                .authors
-                .get(&author)
-                .and_then(|minutes| minutes.get(&at))
-                .filter(|it| it.all == all);
-            next.authors
-                .entry(author)
-                .or_default()
-                .insert(at, *known.unwrap_or(&Minute { all, ..Minute::default() }));
-            for id in ids.into_iter().filter(|_| known.is_none()) {
+        let mut next = std::mem::take(self);
+        next.authors
+            .values_mut()
+            .for_each(|minutes| *minutes = minutes.split_off(&minute_of(since)));
+        let (mut unread, mut latest) =
+            stamps(view, set, next.latest.after(Duration::from_micros(1)).max(since))?;
+        // Usually all that is new is later than all that is known. If not, the minutes that differ are counted anew.
+        let later: u64 = unread.values().map(|(tally, _)| tally.count).sum();
+        if next.records > 0 && (later == 0 || next.records + later != digest.count) {
+            (unread, latest) = stamps(view, set, since)?;
+            for (author, minutes) in &mut next.authors {
+                minutes.retain(|at, minute| {
+                    unread.get(&(*author, *at)).is_some_and(|(all, _)| *all == minute.all)
+                });
+            }
+            unread.retain(|(author, at), _| {
+                next.authors.get(author).is_none_or(|it| !it.contains_key(at))
+            });
+        }
+        let (mut changes, mut read) = (BTreeMap::<EntryId, Vec<RecordId>>::new(), 0);
+        for ((author, _), (all, ids)) in unread {
+            next.minute(author, all.since).all += all;
+            read += ids.len();
+            for id in ids {
                 if let Some(entry) = view.record(id)?.and_then(|record| record.entry()) {
-                    unread.entry(entry).or_default().push(id);
+                    changes.entry(entry).or_default().push(id);
                 }
-                read += 1;
             }
         }
-        for (entry, ids) in unread {
+        for (entry, ids) in changes {
             next.count_changes(view, entry, &ids)?;
         }
-        *self = next;
+        *self = Self { digest: digest.to_string(), records: digest.count, latest, ..next };
         Ok(read)
     }
 

@@ -4,11 +4,14 @@ mod retire;
 mod upkeep;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use comem_client::network::SyncNow;
 use comem_client::trust::{ApplyMembers, LeaveTeam, RemoveMember, Removed};
 use comem_client::{ApiError, Member, Team, build};
-use comem_core::{AgentKey, Body, Grant, Rank, Record, Rights, TeamId, TeamKind, WriteError};
+use comem_core::{
+    AgentKey, Body, Grant, Rank, Record, Rights, Roster, Standing, TeamId, TeamKind, WriteError,
+};
 
 pub(super) use self::upkeep::watch;
 use crate::api::Api;
@@ -28,9 +31,18 @@ pub(super) fn routes(api: &mut Api) {
     api.route(apply).route(leave);
 }
 
-/// Whether the record says that `key` leaves of its own accord.
-pub(super) fn is_leaving(record: &Record, key: AgentKey) -> bool {
-    record.author == key && matches!(&record.body, Body::Rights(said) if said.subject == key)
+/// Whether the member was removed, other than to make final that it or its sponsor left.
+pub(super) fn was_put_out(roster: &Roster, key: AgentKey) -> bool {
+    let has_left = |key: AgentKey| {
+        let is_grant_or_leave = |record: &&Arc<Record>| matches!(&record.body, Body::Rights(said) if said.subject == key && said.removed == (record.author == key));
+        let last = roster.records().filter(is_grant_or_leave).max_by_key(|record| record.time);
+        last.is_some_and(|record| record.author == key)
+    };
+    roster.member(key).is_some_and(|member| {
+        member.standing == Standing::Removed
+            && !has_left(key)
+            && !member.rank.sponsor().is_some_and(has_left)
+    })
 }
 
 async fn sync_first(node: &Node, teams: impl IntoIterator<Item = TeamId>) {

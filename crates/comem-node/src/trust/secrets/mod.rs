@@ -141,7 +141,7 @@ mod tests {
             ("AWS access", format!("AKIA{}", random(2, 16).to_uppercase())),
             ("Anthropic API key", format!("sk-ant-api03-{}AA", random(3, 93))),
             ("OpenAI", format!("sk-proj-{}", random(4, 48))),
-            ("OpenAI style", format!("sk-{}", hex(4, 32))),
+            ("DeepSeek", format!("sk-{}", hex(4, 32))),
             ("Groq", format!("gsk_{}", random(5, 52))),
             ("stripe", format!("sk_live_{}", random(6, 24))),
             ("Slack bot token", format!("xoxb-{0}-{0}-{1}", "283746501928", random(7, 24))),
