@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import random
 import statistics
 import threading
@@ -72,10 +73,11 @@ def crowd(size: int, writes: int) -> None:
         links[:] = [sum(peer["connected"] for peer in node.status()["peers"]) for node in nodes]
         return statistics.median(links) <= USUAL_CONNECTIONS and max(links) <= MAX_CONNECTIONS
 
-    try:
+    # The figures are worth having even if this fails, so it is asserted last.
+    with contextlib.suppress(TimeoutError):
         until("each node keeps only some connections", has_thinned_out, pause=2)
-    finally:
-        print(f"connections per node: median {statistics.median(links):.0f}, most {max(links)}")
+    is_thin = has_thinned_out()
+    print(f"connections per node: median {statistics.median(links):.0f}, most {max(links)}")
 
     seen = {node.name: node.watch() for node in nodes}
     chance, churn, before = random.Random(1), Churn(nodes), host.bytes_sent("lo")
@@ -101,6 +103,7 @@ def crowd(size: int, writes: int) -> None:
     print(f"lag, all readers: {percentiles(lag for lag, _ in lags)}")
     print(f"lag, readers that were up: {percentiles(lag for lag, down in lags if not down)}")
     print(f"all traffic: {sent / writes / 1e3:.0f} kB per write, {sent / len(deliveries) / 1e3:.1f} kB per delivery")
+    assert is_thin, "nodes keep more connections than their rings need"
 
 
 def twenty() -> None:
