@@ -150,6 +150,19 @@ fn two_files_made_apart_under_one_name_lose_nothing() {
 }
 
 #[test]
+fn a_deleted_files_name_can_be_used_again_on_both_sides() {
+    let [li, wu] = mirrored(&[("todo.md", "- call 100\n")]);
+    fs::remove_file(path(&li, "notes/todo.md")).unwrap();
+    wait_for_file(&wu, "notes/todo.md", None);
+    apart(&li, &wu, || {
+        li.write("notes/todo.md", "- call 200\n");
+        wu.write("notes/todo.md", "- call 300\n");
+    });
+    let whole = ["- call 200\n- call 300\n", "- call 300\n- call 200\n"].map(|text| Some(text.to_owned()));
+    eventually("both lines are whole on both sides", || [&li, &wu].iter().all(|home| whole.contains(&read(home, "notes/todo.md"))));
+}
+
+#[test]
 fn lines_appended_on_both_sides_at_once_each_arrive_once() {
     use std::io::Write;
     let [li, wu] = mirrored(&[("log.md", "start\n")]);

@@ -118,24 +118,22 @@ pub fn path_of(row: &Row) -> Option<&str> {
     (fields::kind(row) == Kind::Document).then(|| row.text(PATH).or(row.text(field::KEY))).flatten()
 }
 
-/// The entry for a new file, and what it holds so far: the first under the file's path that is not in other use.
-pub fn vacant(
-    reader: &Reader,
-    place: &Place,
-    path: &str,
-) -> Result<(Target, Option<Row>), ApiError> {
-    let mut key = path.to_owned();
-    for attempt in 2_u64.. {
+/// The entry for a new file, with its row if it has one: a live one that has this path, a deleted one with this very
+/// body, or else an unused key. Writing over another deleted file would mix in whatever is being done to it elsewhere.
+pub fn entry_for(reader: &Reader, place: &Place, path: &str, body: &Body) -> Result<(Target, Option<Row>), ApiError> {
+    let fits = |row: &Row| path_of(row) == Some(path) && (!row.is_deleted() || Body::of_row(path, row) == *body);
+    let (mut key, mut attempt) = (path.to_owned(), 1_u64);
+    loop {
         let row = reader.row(reader.id_for_key(place.team, &place.topic, &key)).api()?;
-        if row.as_ref().is_none_or(|row| row.is_deleted() && path_of(row) == Some(path)) {
+        if row.as_ref().is_none_or(fits) {
             return Ok((place.keyed(key), row));
         }
+        attempt += 1;
         key = format!("{path}#{attempt}");
     }
-    Err(crate::errors::bug())
 }
 
-/// What makes the entry from [`vacant`] the file at `path`.
+/// What makes the entry from [`entry_for`] the file at `path`.
 pub fn creation(body: &Body, path: &str, old: Option<&Row>) -> Patch {
     let patch = body.patch(old).set(PATH, path);
     if old.is_some() { patch.set(field::DELETED, false) } else { patch }

@@ -236,7 +236,7 @@ impl Outcome {
             if topics.len() > TOPICS_SHOWN {
                 places.push(words::count(topics.len() - TOPICS_SHOWN, "more topic", "more topics"));
             }
-            note!("Read as {}, into {}.", self.formats.join(" and "), places.join(", "));
+            note!("Read as {}, into {}.", words::list(&self.formats), places.join(", "));
         }
         if dry_run {
             note!("This was a dry run: nothing was written.");

@@ -162,14 +162,11 @@ impl Pass<'_> {
         let Some((_, body)) = self.read(path)? else { return Ok(()) };
         let (place, file) = (self.mirror.place.clone(), path.to_owned());
         self.offer(path, body.hash(), move |writer| {
-            // A peer's file of this name may have come since the pass began. The next pass meets it.
-            let reader = writer.reader();
-            let first = reader.row(reader.id_for_key(place.team, &place.topic, &file)).api()?;
-            if first.is_some_and(|row| !row.is_deleted() && document::path_of(&row) == Some(&file))
-            {
+            let (target, old) = document::entry_for(&writer.reader(), &place, &file, &body)?;
+            // A peer's file of this name has come since the pass began. The next pass meets it.
+            if old.as_ref().is_some_and(|old| !old.is_deleted()) {
                 return Ok(None);
             }
-            let (target, old) = document::vacant(&reader, &place, &file)?;
             let patch = document::creation(&body, &file, old.as_ref()).clear(DELETED_TEXT);
             Ok(Some(level_after(writer.put(target, &patch, false)?, body.hash())))
         })

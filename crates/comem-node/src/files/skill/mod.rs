@@ -54,7 +54,7 @@ pub fn add(node: &Node, request: AddSkill) -> Result<Skill, ApiError> {
             let (target, patch) = match old.remove(&path) {
                 Some(row) => (Target::Id(row.id), body.patch(Some(&row))),
                 None => {
-                    let (target, row) = document::vacant(&reader, &at, &full)?;
+                    let (target, row) = document::entry_for(&reader, &at, &full, &body)?;
                     (target, document::creation(&body, &full, row.as_ref()))
                 }
             };
