@@ -165,9 +165,9 @@ fn while_following_a_reworded_line_replaces_its_memory() {
 fn an_import_of_many_batches_is_whole() {
     let li = Home::new("li");
     let lines: Vec<_> =
-        (0..1_200).map(|n| json!({"id": n, "content": format!("fact {n}")})).collect();
+        (0..2_100).map(|n| json!({"id": n, "content": format!("fact {n}")})).collect();
     li.write("a.json", json!(lines).to_string());
-    assert_eq!(counts(&li.json("import a.json")), [1_200, 0, 0, 0]);
+    assert_eq!(counts(&li.json("import a.json")), [2_100, 0, 0, 0]);
     let exported: Vec<String> =
         li.ok("export").lines().map(|line| text(&line.parse().unwrap(), "content")).collect();
     assert_eq!(exported, column(&json!(lines), "content"));

@@ -13,8 +13,10 @@ use super::export::is_shown;
 use crate::errors::OrApiError;
 use crate::fields::{self, name};
 use crate::reader::{PERSONAL, PRIVATE};
-use crate::{Node, Place, Reader, links, when};
+use crate::{Node, Place, Reader, Writer, links, when};
 
+/// A group is one synced commit, and other writers wait while it is made.
+const GROUP_DRAFTS: usize = 250;
 /// Holds what other agents signed in an exported task or decision, which nobody else can sign again.
 const ORIGIN_FIELDS: &str = "meta/origin_fields";
 
@@ -29,26 +31,33 @@ struct Plan {
 }
 
 pub async fn import(node: Node, mut request: ImportEntries) -> Result<Imported, ApiError> {
-    let (mut imported, plans) = node
-        .blocking(move |node| {
-            let drafts = std::mem::take(&mut request.drafts);
-            Planner::new(node, &request)?.plan_all(drafts)
-        })
-        .await?;
-    if plans.is_empty() {
-        return Ok(imported);
-    }
-    node.write(move |writer| {
-        for Plan { source, topic, target, patch } in plans {
-            // The planner has looked for secrets, which would keep other writers waiting here.
-            match writer.put(target, &patch, true) {
-                Ok(written) => count(&mut imported, topic, written.is_new, written.is_changed),
-                Err(error) => skip(&mut imported, source, error)?,
+    node.blocking(move |node| {
+        let mut drafts = std::mem::take(&mut request.drafts).into_iter();
+        let mut planner = Planner::new(node, &request)?;
+        let (mut imported, mut writing) = (Imported::default(), None);
+        // Each group is planned while the one before it is written.
+        while drafts.len() > 0 || writing.is_some() {
+            let plans = planner.plan_all(drafts.by_ref().take(GROUP_DRAFTS), &mut imported)?;
+            if let Some(earlier) = writing.take() {
+                imported.absorb(futures::executor::block_on(earlier)?);
             }
+            writing = (!plans.is_empty()).then(|| node.write(move |writer| write(writer, plans)));
         }
         Ok(imported)
     })
     .await
+}
+
+fn write(writer: &mut Writer, plans: Vec<Plan>) -> Result<Imported, ApiError> {
+    let mut imported = Imported::default();
+    for Plan { source, topic, target, patch } in plans {
+        // The planner has made the checks of `Writer::put`, which would keep other writers waiting here.
+        match writer.replica.write(writer.now, target, &patch).api() {
+            Ok(written) => count(&mut imported, topic, written.is_new, written.is_changed),
+            Err(error) => skip(&mut imported, source, error)?,
+        }
+    }
+    Ok(imported)
 }
 
 fn count(imported: &mut Imported, topic: String, is_new: bool, is_changed: bool) {
@@ -90,16 +99,16 @@ impl<'a> Planner<'a> {
         Ok(planner)
     }
 
-    fn plan_all(mut self, drafts: Vec<Draft>) -> Result<(Imported, Vec<Plan>), ApiError> {
-        let (mut imported, mut plans) = (Imported::default(), Vec::new());
+    fn plan_all(&mut self, drafts: impl Iterator<Item = Draft>, imported: &mut Imported) -> Result<Vec<Plan>, ApiError> {
+        let mut plans = Vec::new();
         for draft in drafts {
             let source = draft.place.clone();
-            match self.plan(draft, &mut imported) {
+            match self.plan(draft, imported) {
                 Ok(plan) => plans.extend(plan),
-                Err(error) => skip(&mut imported, source, error)?,
+                Err(error) => skip(imported, source, error)?,
             }
         }
-        Ok((imported, plans))
+        Ok(plans)
     }
 
     /// Gives the write that a draft needs, or counts the draft if nothing is to be written.

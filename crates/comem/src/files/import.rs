@@ -17,8 +17,8 @@ use super::{follow, report_skipped};
 use crate::context::Context;
 use crate::output::{self, note, say, words};
 
-/// A batch is one synced commit, and other writers wait while it is made.
-const BATCH_ENTRIES: usize = 500;
+/// Enough that the node's writer seldom waits for the next request.
+const BATCH_ENTRIES: usize = 2_000;
 const BATCH_BYTES: usize = 1 << 20;
 /// A larger draft would have the node refuse its whole batch. It checks smaller ones one by one.
 const MAX_DRAFT_BYTES: usize = 8 << 20;
