@@ -158,8 +158,11 @@ fn a_deleted_files_name_can_be_used_again_on_both_sides() {
         li.write("notes/todo.md", "- call 200\n");
         wu.write("notes/todo.md", "- call 300\n");
     });
-    let whole = ["- call 200\n- call 300\n", "- call 300\n- call 200\n"].map(|text| Some(text.to_owned()));
-    eventually("both lines are whole on both sides", || [&li, &wu].iter().all(|home| whole.contains(&read(home, "notes/todo.md"))));
+    let whole =
+        ["- call 200\n- call 300\n", "- call 300\n- call 200\n"].map(|text| Some(text.to_owned()));
+    eventually("both lines are whole on both sides", || {
+        [&li, &wu].iter().all(|home| whole.contains(&read(home, "notes/todo.md")))
+    });
 }
 
 #[test]

@@ -120,8 +120,15 @@ pub fn path_of(row: &Row) -> Option<&str> {
 
 /// The entry for a new file, with its row if it has one: a live one that has this path, a deleted one with this very
 /// body, or else an unused key. Writing over another deleted file would mix in whatever is being done to it elsewhere.
-pub fn entry_for(reader: &Reader, place: &Place, path: &str, body: &Body) -> Result<(Target, Option<Row>), ApiError> {
-    let fits = |row: &Row| path_of(row) == Some(path) && (!row.is_deleted() || Body::of_row(path, row) == *body);
+pub fn entry_for(
+    reader: &Reader,
+    place: &Place,
+    path: &str,
+    body: &Body,
+) -> Result<(Target, Option<Row>), ApiError> {
+    let fits = |row: &Row| {
+        path_of(row) == Some(path) && (!row.is_deleted() || Body::of_row(path, row) == *body)
+    };
     let (mut key, mut attempt) = (path.to_owned(), 1_u64);
     loop {
         let row = reader.row(reader.id_for_key(place.team, &place.topic, &key)).api()?;

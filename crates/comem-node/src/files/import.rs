@@ -99,7 +99,11 @@ impl<'a> Planner<'a> {
         Ok(planner)
     }
 
-    fn plan_all(&mut self, drafts: impl Iterator<Item = Draft>, imported: &mut Imported) -> Result<Vec<Plan>, ApiError> {
+    fn plan_all(
+        &mut self,
+        drafts: impl Iterator<Item = Draft>,
+        imported: &mut Imported,
+    ) -> Result<Vec<Plan>, ApiError> {
         let mut plans = Vec::new();
         for draft in drafts {
             let source = draft.place.clone();
