@@ -135,6 +135,15 @@ fn a_folder_that_would_mirror_a_mirror_or_the_home_is_refused() {
 }
 
 #[test]
+fn a_write_that_a_crash_cut_short_is_cleared_away() {
+    let li = Home::new("li");
+    let leftover = li.write("notes/.comem-staged-0123456789abcdef", "half");
+    li.ok("folder add notes --topic notes");
+    eventually("the leftover is gone", || folder(&li)["files"] == 0 && !leftover.exists());
+    assert!(li.contents().is_empty());
+}
+
+#[test]
 fn a_file_is_never_seen_half_written() {
     let li = Home::new("li");
     let version = |mark: usize| format!("{mark}\n{}", "line\n".repeat(2_000));

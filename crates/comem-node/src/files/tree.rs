@@ -16,6 +16,8 @@ use sha2::{Digest, Sha256};
 use super::paths::{Rules, SET_ASIDE_MARK};
 
 const STAGING_PREFIX: &str = ".comem-staged-";
+/// No write takes this long.
+const STAGING_TIME: Duration = Duration::from_secs(10);
 const OWNER_MAY_RUN: u32 = 0o100;
 
 /// A file's text, byte for byte.
@@ -273,6 +275,10 @@ fn list_into(listing: &mut Listing, folder: &Dir, prefix: &str, rules: Rules) ->
             outcome => outcome?,
         };
         let why = if name.starts_with(STAGING_PREFIX) {
+            if !Stamp::of(&facts).is_within(STAGING_TIME) {
+                // A crash left it behind. If it cannot be removed, it is still never read.
+                let _ = folder.remove_file(&raw_name);
+            }
             None
         } else if name.contains(SET_ASIDE_MARK) {
             listing.set_aside.push(path.clone());
