@@ -7,6 +7,7 @@ use std::fmt::Write;
 use jiff::civil::Date;
 
 const MAX_ITEM_CHARS: usize = 300;
+const ABBREVIATIONS: [&str; 9] = ["Dr", "Mr", "Mrs", "Ms", "Prof", "St", "vs", "e.g", "i.e"];
 
 /// One paragraph, list item or entry.
 pub(super) struct Note {
@@ -43,7 +44,7 @@ const SECTIONS: [(Section, &str, &str, usize); 4] = [
 const NAMES: [(Section, &str); 4] = [
     (
         Todos,
-        "todo|todos|to do|to dos|fixme|next|next steps|action item|action items|follow up|follow ups|待办|下一步",
+        "todo|todos|to do|to dos|fixme|next step|next steps|up next|action item|action items|follow up|follow ups|待办|下一步",
     ),
     (Decisions, "decision|decisions|decided|决定|决策"),
     (
@@ -54,7 +55,7 @@ const NAMES: [(Section, &str); 4] = [
 ];
 
 /// Words that give a sentence away, the surest first. A sentence with none tells of an activity.
-const CUES: [(Section, &str); 7] = [
+const CUES: [(Section, &str); 8] = [
     (Todos, "todo|fixme|待办|下一步"),
     (
         Decisions,
@@ -64,10 +65,11 @@ const CUES: [(Section, &str); 7] = [
         Learnings,
         "learned|learnt|discovered|realized|realised|found out|found that|turns out|turned out|figured out|noticed|til|学到|学会|了解|掌握|发现|原来|教训",
     ),
+    (Learnings, "should have|shouldn t have|本应|本该"),
     (Activities, "finished|completed|完成了|已完成"),
     (
         Todos,
-        "need to|needs to|have to|must|should|remember to|t forget|follow up|next step|tomorrow|需要|应该|记得|明天",
+        "need to|needs to|have to|must|should|remember to|t forget|follow up|next step|will|tomorrow|需要|应该|记得|明天",
     ),
     (Decisions, "decision|plan to|from now on|approved|确定|计划|安排|采用"),
     (Learnings, "lesson|studied|researched|read about|学习|研究|阅读"),
@@ -155,14 +157,19 @@ fn list_item(line: &str) -> (Option<Section>, &str) {
     }
 }
 
-/// A full stop ends a sentence only before a capital, which spares `e.g. this` and `v1. 2`.
+/// A full stop ends a sentence only before a capital, and not after an abbreviation.
 fn sentences(line: &str) -> impl Iterator<Item = &str> {
     let ends = line.char_indices().filter_map(|(at, c)| {
         let end = at + c.len_utf8();
+        let abbreviates = || {
+            let word = line[..at].rsplit(|c: char| !c.is_alphanumeric() && c != '.').next();
+            ABBREVIATIONS.contains(&word.unwrap_or_default())
+        };
         let capital_follows = || {
             line[end..].strip_prefix(' ').is_some_and(|next| next.starts_with(char::is_uppercase))
         };
-        ("。！？；".contains(c) || (".!?".contains(c) && capital_follows())).then_some(end)
+        ("。！？；".contains(c) || (".!?".contains(c) && capital_follows() && !abbreviates()))
+            .then_some(end)
     });
     let pieces = ends
         .chain([line.len()])
@@ -210,5 +217,46 @@ fn shorten(sentence: &str) -> String {
     match sentence.char_indices().nth(MAX_ITEM_CHARS) {
         Some((end, _)) => format!("{}…", &sentence[..end]),
         None => sentence.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn summary(text: &str) -> String {
+        let note = Note { text: text.to_owned(), labels: Vec::new(), importance: 3 };
+        summarize(Date::ZERO, &[note]).unwrap().text
+    }
+
+    #[test]
+    fn each_sentence_lands_whole_in_its_section() {
+        for (text, heading) in [
+            ("Talked with Dr. Smith, e.g. Monday", "Activities"),
+            ("Waited until the shoulder healed", "Activities"),
+            ("完成了计划文档", "Activities"),
+            ("I should have read the logs", "Learnings"),
+            ("**Lesson:** we must run ANALYZE", "Learnings"),
+            ("We'll use tiered plans", "Decisions"),
+            ("Will finish the report on Friday", "To-dos"),
+            ("记得更新TODO列表", "To-dos"),
+        ] {
+            let summary = summary(&format!("- {text}\n## Next.js\n- Filler one\n- Filler two"));
+            assert!(
+                summary.contains(&format!("## {heading}\n- {text}\n"))
+                    || summary.ends_with(&format!("## {heading}\n- {text}")),
+                "{summary}"
+            );
+            assert!(summary.find("Filler two") < summary.find("## Learnings"), "{summary}");
+        }
+    }
+
+    #[test]
+    fn a_long_day_is_cut_and_says_by_how_much() {
+        let lines: Vec<String> =
+            (0..20).chain(0..20).map(|number| format!("Ran job {number}")).collect();
+        let summary = summary(&format!("```\nls\n```\n{}", lines.join("\n")));
+        assert!(summary.starts_with("## Activities\n- Ran job 0\n"), "{summary}");
+        assert!(summary.contains("- Ran job 14\n- …and 5 more\n"), "{summary}");
     }
 }
