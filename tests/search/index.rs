@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use serde_json::{Value, json};
+
 use super::found;
 use crate::support::*;
 
@@ -45,4 +47,27 @@ fn an_index_that_is_ahead_of_the_store_is_rebuilt() {
     fs::rename(&old, &store).unwrap();
     li.add("t", "orca");
     assert_eq!((found(&li, "walrus").len(), found(&li, "narwhal").len()), (1, 0));
+}
+
+#[test]
+fn a_search_sees_an_acknowledged_edit_while_others_edit_the_entry() {
+    let li = Home::new("li");
+    let path = format!("/v1/entries/{}", li.add("t", "log"));
+    std::thread::scope(|scope| {
+        for writer in 0..4 {
+            let (li, path) = (&li, &path);
+            scope.spawn(move || {
+                for round in 0..15 {
+                    let word = 1000 + 100 * writer + round;
+                    assert_eq!(
+                        li.http("PATCH", path, &json!({"append": word.to_string()})).status,
+                        200
+                    );
+                    let results =
+                        li.http("GET", &format!("/v1/search?q={word}"), &Value::Null).json();
+                    assert_eq!(column(&results["entries"], "id").len(), 1, "{word}");
+                }
+            });
+        }
+    });
 }

@@ -65,16 +65,25 @@ impl Sketch {
         Self(words)
     }
 
+    pub fn counted(self) -> CountedSketch {
+        let ones = self.0.iter().map(|word| word.count_ones()).sum::<u32>() as f32;
+        CountedSketch { words: self.0, ones, scale: 1.0 / ones.max(1.0).sqrt() }
+    }
+}
+
+/// A sketch that is ready to be compared with many others.
+pub(crate) struct CountedSketch {
+    words: [u64; SKETCH_BITS / 64],
+    ones: f32,
+    scale: f32,
+}
+
+impl CountedSketch {
     /// The cosine of the two sets of words, less what chance collisions explain.
     pub fn overlap(&self, other: &Self) -> f32 {
-        let (mut ours, mut theirs, mut both) = (0, 0, 0);
-        for (a, b) in self.0.iter().zip(&other.0) {
-            ours += a.count_ones();
-            theirs += b.count_ones();
-            both += (a & b).count_ones();
-        }
-        let product = (ours * theirs) as f32;
-        (both as f32 - product / SKETCH_BITS as f32) / product.max(1.0).sqrt()
+        let both: u32 =
+            self.words.iter().zip(&other.words).map(|(a, b)| (a & b).count_ones()).sum();
+        (both as f32 - self.ones * other.ones / SKETCH_BITS as f32) * self.scale * other.scale
     }
 }
 

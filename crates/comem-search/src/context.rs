@@ -117,7 +117,10 @@ impl<'a> Context<'a> {
         sample.push((slot, catalog.traits[slot as usize].created));
         sample.extend(catalog.after(slot).take(2 * SAMPLE_REACH - middle));
 
-        let sketch = |at: usize| &catalog.identities[sample[at % sample.len()].0 as usize].sketch;
+        let counted =
+            |&(slot, _): &(Slot, Micros)| catalog.identities[slot as usize].sketch.counted();
+        let sketches: Vec<_> = sample.iter().map(counted).collect();
+        let sketch = |at: usize| sketches.get(at).unwrap_or_else(|| &sketches[at - sketches.len()]);
         let mut gains = Vec::with_capacity(NEIGHBOUR_REACH * sample.len());
         for at in 0..sample.len() {
             for near in (at + 1..sample.len()).take(NEIGHBOUR_REACH) {

@@ -22,6 +22,8 @@ const COMPLETION_WEIGHT: f32 = 0.6;
 /// `configuration` favours an entry that says `config`, but does not list it for that alone.
 const ABBREVIATION_WEIGHT: f32 = 0.5;
 const ABBREVIATION_EVIDENCE: f32 = 0.3;
+/// Long stems that differ by one last letter are one word to a reader: `allergy` and `allergic`.
+const MIN_FAMILY_LETTERS: usize = 6;
 /// Only the first terms of a long query get stand-ins, which bounds its cost.
 const MAX_WIDENED_TERMS: usize = 24;
 
@@ -183,9 +185,11 @@ impl<'a> Scope<'a> {
         } else if term.term.len() >= MIN_PREFIX_LETTERS {
             let longer = self.state.completions(&term.term, MAX_COMPLETIONS)?;
             words.extend(longer.into_iter().map(|word| (word, COMPLETION_WEIGHT, 1.0)));
-            let shorter =
-                (MIN_PREFIX_LETTERS..term.term.len()).rev().map(|end| term.term[..end].to_owned());
-            words.extend(shorter.map(|word| (word, ABBREVIATION_WEIGHT, ABBREVIATION_EVIDENCE)));
+            for end in (MIN_PREFIX_LETTERS..term.term.len()).rev() {
+                let is_one_family = end + 1 == term.term.len() && end >= MIN_FAMILY_LETTERS;
+                let evidence = if is_one_family { 1.0 } else { ABBREVIATION_EVIDENCE };
+                words.push((term.term[..end].to_owned(), ABBREVIATION_WEIGHT, evidence));
+            }
         }
         if let Some(model) = request.model.filter(|_| unknown && !term.unfinished) {
             let related = model.nearest(&term.word).into_iter();

@@ -15,9 +15,9 @@ use crate::reread::{Reader, Reading};
 use crate::{Texts, period};
 
 /// How many of the best matches lift their neighbours.
-const ANCHORS: usize = 64;
+const ANCHORS: usize = 48;
 /// How many of the best matches are read again, without and with a model.
-const REREAD_FOR_PHRASES: usize = 24;
+const REREAD_FOR_PHRASES: usize = 12;
 const REREAD_FOR_MEANING: usize = 100;
 
 const PHRASE_GAIN: f32 = 0.1;

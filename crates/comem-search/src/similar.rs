@@ -13,7 +13,7 @@ use crate::tokens::{Role, Token, clip, tokenize};
 const COMPARED_BYTES: usize = 2048;
 const TERMS_LOOKED_UP: usize = 16;
 const POSTINGS_READ: usize = 512;
-const TEXTS_READ: usize = 6;
+const TEXTS_READ: usize = 4;
 
 /// A sketch leaves out titles and tags, so its bar is lower than the real one.
 const MIN_SKETCH_OVERLAP: f32 = 0.15;
@@ -59,8 +59,9 @@ pub(crate) fn find(
         twins.map(|slot| Similar { id: id(slot), score: 1.0, twin: true }).collect();
 
     let tokens = tokenize(clip(&document.text, COMPARED_BYTES));
-    let sketch = Sketch::of(&tokens);
-    let overlap = |slot: Slot| (sketch.overlap(&catalog.identities[slot as usize].sketch), slot);
+    let sketch = Sketch::of(&tokens).counted();
+    let overlap =
+        |slot: Slot| (sketch.overlap(&catalog.identities[slot as usize].sketch.counted()), slot);
     let mut candidates: Vec<(f32, Slot)> =
         holders_of_rare_terms(state, &tokens)?.into_iter().filter(eligible).map(overlap).collect();
     candidates.retain(|&(overlap, slot)| {

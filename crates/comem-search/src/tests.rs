@@ -179,6 +179,13 @@ fn the_start_of_a_word_finds_it_below_exact_matches() {
 }
 
 #[test]
+fn forms_that_the_stemmer_keeps_apart_find_each_other() {
+    let shelf = Shelf::with(&["allergy", "allergic", "wrote", "writes"]);
+    assert_eq!((shelf.find("allergy"), shelf.find("allergic")), (vec![0, 1], vec![1, 0]));
+    assert_eq!(shelf.find("written"), [3, 2]);
+}
+
+#[test]
 fn each_signal_lifts_an_otherwise_equal_entry() {
     type Tweak = fn(&mut Document);
     let cases: [(&str, Tweak); 8] = [

@@ -111,7 +111,10 @@ mod tests {
 
     #[test]
     fn two_lines_that_become_one_are_not_joined_in_the_middle() {
-        assert_eq!(splices("w8记\nw10记\n", "w7记\n"), [Splice { at: 0, delete: 9, insert: "w7记\n".into() }]);
+        assert_eq!(
+            splices("w8记\nw10记\n", "w7记\n"),
+            [Splice { at: 0, delete: 9, insert: "w7记\n".into() }]
+        );
     }
 
     #[test]

@@ -1,9 +1,13 @@
 //! Rows and filters as the index takes them. The labels here must select what [`Filter::selects`] does.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use comem_client::ApiError;
-use comem_core::{AgentKey, EntryId, Row, SetId, TeamKind, Time, field};
+use comem_core::{AgentKey, EntryId, Row, SetId, TeamKind, Time, View, field};
 use comem_search::{Document, Id, Label, Micros};
 
+use crate::errors::OrApiError;
 use crate::fields::{self, name};
 use crate::{Filter, Reader, knowledge};
 
@@ -69,11 +73,32 @@ pub(super) fn document(reader: &Reader, row: &Row) -> Result<Document, ApiError>
     })
 }
 
-pub(super) fn text(reader: &Reader, id: Id) -> Option<String> {
-    let row = reader.row(EntryId(id.0)).ok()??;
-    let parts: Vec<&str> =
-        row.text(name::TITLE).into_iter().chain(keywords(&row)).chain([row.content()]).collect();
-    Some(parts.join("\n"))
+/// The rows that one request reads. The index asks for the text of most of those that are then
+/// shown, and in a large store reading a row costs more than anything else in a search.
+pub(super) struct Rows<'a> {
+    view: &'a View,
+    read: RefCell<HashMap<Id, Row>>,
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(view: &'a View) -> Self {
+        Self { view, read: RefCell::default() }
+    }
+
+    pub fn text(&self, id: Id) -> Option<String> {
+        let row = self.view.row(EntryId(id.0)).ok()??;
+        let parts = row.text(name::TITLE).into_iter().chain(keywords(&row)).chain([row.content()]);
+        let text = parts.collect::<Vec<_>>().join("\n");
+        self.read.borrow_mut().insert(id, row);
+        Some(text)
+    }
+
+    pub fn take(&self, id: Id) -> Result<Option<Row>, ApiError> {
+        self.read
+            .borrow_mut()
+            .remove(&id)
+            .map_or_else(|| self.view.row(EntryId(id.0)).api(), |row| Ok(Some(row)))
+    }
 }
 
 pub(super) fn filter(reader: &Reader, filter: &Filter) -> comem_search::Filter {

@@ -105,8 +105,7 @@ fn advance(node: &Node, index: &Index, goal: Cursor) -> Result<bool, ApiError> {
         }
     }
     if changes.is_empty() {
-        // An entry that changes again moves to the end of the feed, perhaps past this reader's.
-        return Ok(node.reader().cursor() > reader.cursor());
+        return Ok(false);
     }
     index.apply(&changes, position.encode());
     Ok(position.cursor < goal)
@@ -114,6 +113,20 @@ fn advance(node: &Node, index: &Index, goal: Cursor) -> Result<bool, ApiError> {
 
 /// The index, holding every change that was committed before the call.
 pub(super) fn caught_up(node: &Node) -> Result<Arc<Index>, ApiError> {
+    let before = node.reader();
+    let index = follow_feed(node)?;
+    // An entry whose next change is being committed has left its place in the feed, and is not yet
+    // at its new one. Its earlier change may never have been indexed.
+    let mut moved = Vec::new();
+    for id in before.feed_ahead().api()? {
+        let was_there = before.row(id).api()?.is_none_or(|row| row.first_cursor <= before.cursor());
+        moved.extend(was_there.then_some(id));
+    }
+    reindex(node, &index, &moved)?;
+    Ok(index)
+}
+
+fn follow_feed(node: &Node) -> Result<Arc<Index>, ApiError> {
     let (index, goal) = (open(node)?, node.reader().cursor());
     loop {
         let turn = node.search().feed.turn.lock();
@@ -155,7 +168,7 @@ pub(super) async fn run(node: Node) {
     loop {
         changes.mark_unchanged();
         let step = node.blocking(move |node| {
-            let index = caught_up(node)?;
+            let index = follow_feed(node)?;
             if is_quiet || index.pressure() > 0 {
                 save(&index);
             }
@@ -181,7 +194,13 @@ pub async fn stop(node: &Node) {
 
 /// Indexes these entries again, because something local that ranking uses has changed.
 pub fn refresh(node: &Node, ids: &[EntryId]) -> Result<(), ApiError> {
-    let index = caught_up(node)?;
+    let index = follow_feed(node)?;
+    reindex(node, &index, ids)?;
+    // The feed would not bring these back after a crash.
+    index.flush().api()
+}
+
+fn reindex(node: &Node, index: &Index, ids: &[EntryId]) -> Result<(), ApiError> {
     for page in ids.chunks(PAGE_ENTRIES) {
         let turn = node.search().feed.turn.lock();
         let reader = node.reader();
@@ -189,14 +208,13 @@ pub fn refresh(node: &Node, ids: &[EntryId]) -> Result<(), ApiError> {
             .iter()
             .map(|&id| Ok(change(&reader, id)?.0))
             .collect::<Result<Vec<_>, ApiError>>()?;
-        index.apply(&changes, Position::of(&index).encode());
+        index.apply(&changes, Position::of(index).encode());
         drop(turn);
         if index.pressure() >= BACKLOG_PRESSURE {
-            save(&index);
+            save(index);
         }
     }
-    // The feed would not bring these back after a crash.
-    index.flush().api()
+    Ok(())
 }
 
 /// What is wrong with the index; nothing if it is sound.

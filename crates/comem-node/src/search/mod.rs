@@ -74,11 +74,12 @@ pub fn find(node: &Node, request: Search) -> Result<Results, ApiError> {
         zone: &TimeZone::system(),
         model: model.as_deref(),
     };
-    let hits = index.search(&asked, &|id| documents::text(&reader, id)).api()?;
+    let rows = documents::Rows::new(&reader);
+    let hits = index.search(&asked, &|id| rows.text(id)).api()?;
     let mut entries = Vec::new();
     for hit in hits.iter().take(end).skip(skip) {
         // The row may have changed since the index was asked.
-        if let Some(row) = reader.row(EntryId(hit.id.0)).api()?.filter(|row| filter.matches(row)) {
+        if let Some(row) = rows.take(hit.id)?.filter(|row| filter.matches(row)) {
             entries.push(found(&reader, &row, hit, request.explain)?);
         }
     }
@@ -129,14 +130,13 @@ fn rounded(score: f32) -> f64 {
 pub fn similar(node: &Node, reader: &Reader, row: &Row) -> Vec<Similar> {
     let look = || -> Result<Vec<Similar>, ApiError> {
         let (document, now) = (documents::document(reader, row)?, documents::micros(reader.now));
-        let texts = |id| documents::text(reader, id);
+        let rows = documents::Rows::new(reader);
+        let texts = |id| rows.text(id);
         let mut entries = Vec::new();
         for alike in
             feed::nearly_caught_up(node)?.similar(&document, SIMILAR_ENTRIES, now, &texts).api()?
         {
-            if let Some(row) =
-                reader.row(EntryId(alike.id.0)).api()?.filter(|row| !row.is_deleted())
-            {
+            if let Some(row) = rows.take(alike.id)?.filter(|row| !row.is_deleted()) {
                 let content = excerpt(row.content(), SIMILAR_CONTENT_CHARS);
                 entries.push(build!(Similar {
                     author: reader.name_of(row.team, row.author),

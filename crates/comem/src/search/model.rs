@@ -20,8 +20,8 @@ pub async fn prepare_model(context: &Context, value: &str) -> anyhow::Result<Str
                 if bar.is_hidden() {
                     note!("Fetching {file}…");
                 }
-                bar.reset();
                 bar.set_message(file);
+                bar.reset();
             }
             bar.set_length(total.unwrap_or(done));
             bar.set_position(done);
