@@ -131,7 +131,12 @@ def long_history(folder: Path) -> Figures:
     for note in more.many(EDITS):
         first.api.call("PATCH", path, {"content": note})
     ticket = first.comem("invite", second.name)["ticket"]
-    figures = {"history-catch-up": timed(lambda: (second.comem("join", ticket), converge(first, second))) / 1000}
+
+    def join() -> None:
+        second.comem("join", ticket)
+        converge(first, second)
+
+    figures = {"history-catch-up": timed(join) / 1000}
     figures["history-edit"] = timed(lambda: second.api.call("PATCH", path, {"content": "one more"}))
     first.stop()
     second.stop()
