@@ -31,7 +31,14 @@ pub(crate) struct Engine {
 pub(crate) fn failure(error: sled::Error) -> DiskError {
     match error {
         sled::Error::Io(error) if error.kind() != io::ErrorKind::UnexpectedEof => refused(&error),
-        other => DiskError::Damaged(other.to_string()),
+        other => DiskError::Damaged(describe(&other)),
+    }
+}
+
+fn describe(error: &sled::Error) -> String {
+    match error {
+        sled::Error::Corruption { .. } => "some of its bytes are not the ones written".into(),
+        other => other.to_string(),
     }
 }
 
@@ -71,7 +78,7 @@ impl Engine {
                 Err(sled::Error::Io(error)) if error.kind() != io::ErrorKind::UnexpectedEof => {
                     return Err(failed(error));
                 }
-                Err(other) => return Err(damaged(other.to_string())),
+                Err(other) => return Err(damaged(describe(&other))),
             }
             std::thread::sleep(Duration::from_millis(20));
         };

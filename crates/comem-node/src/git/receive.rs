@@ -71,10 +71,13 @@ impl Scan {
     }
 }
 
+/// The line number and id of each new record in a file.
+type Lines = Vec<(usize, RecordId)>;
+
 /// Files that have been read, with their new records.
 #[derive(Default)]
 struct Batch {
-    files: Vec<(String, Scan, Vec<(usize, RecordId)>)>,
+    files: Vec<(String, Scan, Lines)>,
     records: Vec<Checked>,
     bytes: usize,
 }
