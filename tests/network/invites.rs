@@ -124,3 +124,23 @@ fn a_device_keeps_what_it_wrote_before_it_joined() {
     assert_eq!(desk.contents(), ["from the desk", "from the laptop"]);
     assert_eq!(laptop.contents(), ["from the desk", "from the laptop", "stays on the laptop"]);
 }
+
+#[test]
+fn what_a_device_had_deleted_does_not_hide_the_same_key_on_the_other() {
+    let (desk, laptop) = (Home::new("li"), Home::new("li"));
+    desk.ok("add 9090 --key port");
+    let old = text(&laptop.json("add 8080 --key port"), "id");
+    laptop.ok(["rm", &old]);
+    laptop.join(&desk.invite("laptop --device"));
+    converge("personal", &[&desk, &laptop]);
+    assert_eq!(desk.contents(), ["9090"]);
+}
+
+#[test]
+fn a_device_ticket_cannot_cut_a_home_off_from_its_other_devices() {
+    let (desk, laptop, other) = (Home::new("li"), Home::new("li"), Home::new("wu"));
+    desk.add("notes", "mine");
+    laptop.join(&desk.invite("laptop --device"));
+    assert!(laptop.fails(1, ["join", &other.invite("laptop --device")]).contains("other devices"));
+    assert!(other.contents().is_empty());
+}

@@ -216,3 +216,14 @@ fn an_ephemeral_member_is_removed_once_it_has_been_gone() {
     assert_eq!(members(&li), ["li", "live", "wu"]);
     assert_eq!(live.contents(), ["build 7 passed"]);
 }
+
+#[test]
+fn retiring_an_agent_saves_the_teams_that_only_it_was_in() {
+    let li = Home::new("li");
+    let bot = li.add_agent("bot", "");
+    bot.ok("team create lab");
+    bot.add("lab/notes", "the only copy");
+    let file = text(&li.json("agent remove bot"), "private_file");
+    li.ok(["import", &file, "--topic", "lab"]);
+    assert_eq!(li.contents(), ["the only copy"]);
+}

@@ -35,6 +35,8 @@ fn a_secret_is_refused_in_every_field_outside_private() {
     }
     let batch = json!([{"content": "harmless"}, {"content": note}]);
     assert_eq!(li.http("POST", "/v1/entries", &batch).status, 400);
+    let nested = json!({"content": "x", "meta": {"env": {"token": token}}});
+    assert_eq!(li.http("POST", "/v1/entries", &nested).status, 400);
     assert_eq!(li.contents().len(), 1);
     assert!(files_holding(li.path(), &token).is_empty());
 

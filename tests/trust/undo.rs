@@ -88,3 +88,22 @@ fn a_purged_entry_leaves_every_node_and_after_a_repair_every_file() {
     copy.ok(["restore", &backup, "--yes"]);
     assert_eq!(copy.contents(), ["this stays"]);
 }
+
+#[test]
+fn a_purge_reaches_a_backup_from_before_the_entry_moved_to_another_device() {
+    let (desk, laptop) = (Home::new("li"), Home::new("li"));
+    laptop.ok(["purge", &laptop.add("notes", "an earlier purge"), "--yes"]);
+    laptop.ok("doctor --repair");
+    laptop.add("notes", "zebrafish");
+    let backup = laptop.path().join("kept.backup").display().to_string();
+    laptop.ok(["backup", &backup]);
+    laptop.join(&desk.invite("laptop --device"));
+    laptop.ok(["purge", &column(&laptop.json("list"), "id")[0], "--yes"]);
+    assert!(laptop.ok("doctor").contains("may linger"));
+    laptop.ok("doctor --repair");
+
+    let copy = Home::empty();
+    copy.go_offline();
+    copy.ok(["restore", &backup, "--yes"]);
+    assert!(copy.contents().is_empty());
+}

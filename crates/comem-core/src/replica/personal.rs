@@ -1,18 +1,43 @@
 //! When a home joins another device's personal team, that team takes the place of its own.
 
-use std::{collections::BTreeMap, ops::ControlFlow, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::ControlFlow,
+    sync::Arc,
+};
 
 use super::{
     Replica,
     teams::{Expectation, PERSONAL, PRIVATE},
 };
 use crate::{
-    DiskError, EntryId, Patch, Rank, Row, Target, Team, TeamKind, Time, Value, WriteError, field,
-    layout::Table,
+    DiskError, EntryId, Patch, Rank, Row, Target, Team, TeamKind, Time, Value, View, WriteError,
+    field, layout::Table,
 };
 
 /// Only its owner may write an own field, so the mover keeps the others' under this prefix.
 const MOVED: &str = "moved/";
+/// Local tables of what older backups and files still hold under the ids of a former personal team.
+const FORMER_IDS: &str = "former-ids";
+const FORMER_PURGES: &str = "former-purges";
+
+impl View {
+    /// Every purged entry, also those of a former personal team.
+    pub fn purged(&self) -> Result<BTreeSet<EntryId>, DiskError> {
+        let mut purged: BTreeSet<_> =
+            self.teams().flat_map(|team| team.roster.purged()).copied().collect();
+        self.scan_local(FORMER_PURGES, &[], |id, _| {
+            purged.extend(EntryId::from_slice(id));
+            ControlFlow::Continue(())
+        })?;
+        Ok(purged)
+    }
+
+    /// The id that an entry had before it moved from a former personal team.
+    pub fn former_id(&self, entry: EntryId) -> Result<Option<EntryId>, DiskError> {
+        Ok(self.local(FORMER_IDS, &entry.0)?.and_then(|id| EntryId::from_slice(&id)))
+    }
+}
 
 impl Replica {
     /// Does nothing unless this agent has just become a member of a second personal team.
@@ -54,13 +79,17 @@ impl Replica {
         Ok(())
     }
 
-    /// Where an entry goes. An agent moves only what it wrote last, in case its sponsor has not
+    /// Where an entry goes. An agent moves only what it has edited, in case its sponsor has not
     /// seen that; equal copies from both merge into one.
-    fn destination(&self, row: &Row, new: &Team) -> Option<(EntryId, Target)> {
+    fn destination(&self, now: Time, row: &Row, new: &Team) -> Option<(EntryId, Target)> {
         let may_write = new.roster.may_write(self.view.me, &row.topic);
         let team = if may_write { new.id } else { self.view.team_named(PRIVATE)?.id };
         let (topic, seed) = (row.topic.clone(), row.id.0);
-        Some(match row.text(field::KEY) {
+        // Under its key, an entry that is gone here would hide the other device's live one, and one
+        // that falls back to `private` would write over what is there.
+        let expires = row.fields.get(field::EXPIRES).and_then(Value::as_time);
+        let keeps_key = may_write && !row.is_deleted() && expires.is_none_or(|at| at > now);
+        Some(match row.text(field::KEY).filter(|_| keeps_key) {
             Some(key) => (
                 self.view.id_for_key(team, &topic, key),
                 Target::Key { team, topic, key: key.into() },
@@ -73,11 +102,14 @@ impl Replica {
         let mut moves = BTreeMap::new();
         self.view.rows(|row| {
             if row.team == old.id {
-                moves.extend(self.destination(&row, new).map(|destination| (row.id, destination)));
+                moves.extend(
+                    self.destination(now, &row, new).map(|destination| (row.id, destination)),
+                );
             }
             ControlFlow::Continue(())
         })?;
         for (&id, (new_id, target)) in &moves {
+            self.set_local(FORMER_IDS, &new_id.0, Some(id.0.to_vec()));
             for source in self.view.backlinks(id)? {
                 let Some(row) = self.view.row(source)?.filter(|row| {
                     self.view.team_named(PRIVATE).is_some_and(|team| team.id == row.team)
@@ -116,6 +148,11 @@ impl Replica {
             let mut patch = Patch { fields, ..Patch::new() }
                 .set(field::CREATED, row.created)
                 .set(field::UPDATED, row.updated);
+            if matches!(target, Target::Seed { .. })
+                && let Some(key) = patch.fields.remove(field::KEY)
+            {
+                patch.fields.insert(format!("{}{}", field::META, field::KEY), key);
+            }
             if row.author != self.view.me {
                 patch
                     .fields
@@ -150,6 +187,9 @@ impl Replica {
             }
             self.batch.sets.insert(set.id);
             self.state().sets.remove(&set.id);
+        }
+        for entry in team.roster.purged() {
+            self.set_local(FORMER_PURGES, &entry.0, Some(Vec::new()));
         }
         self.state().teams.remove(&team.id);
         self.pending.remove(Table::Teams.key(&[&team.id.0]));

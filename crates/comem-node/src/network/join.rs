@@ -84,6 +84,12 @@ pub(super) async fn join(node: Node, request: Join) -> Result<Joined, ApiError> 
             "only the person joins for the whole home; run this without --agent",
         ));
     }
+    if ticket.device && has_other_devices(&node, team) {
+        return Err(ApiError::conflict(
+            "this home already shares `personal` with other devices, which joining would cut off; \
+             invite the new machine from here instead, or `comem member remove` them first",
+        ));
+    }
     let _turn = node.network().joining.turn.lock().await;
     if request.agents.is_some() || !node.view().shares(inviter, team, None) {
         sponsoring::choose_agents(&node, team, request.agents.as_deref()).await?;
@@ -115,6 +121,16 @@ pub(super) async fn join(node: Node, request: Join) -> Result<Joined, ApiError> 
         entries: view.topics(team.id).map(|(_, set)| set.entries).sum(),
         caught_up: round.is_level_with(inviter),
     }))
+}
+
+fn has_other_devices(node: &Node, joining: comem_core::TeamId) -> bool {
+    let view = node.view();
+    let own = view
+        .team_named(crate::PERSONAL)
+        .filter(|own| own.id != joining && own.roster.is_active(node.key()));
+    own.is_some_and(|own| {
+        active_members(own).any(|it| it.key != node.key() && it.rank.sponsor().is_none())
+    })
 }
 
 async fn redeem(node: &Node, ticket: Ticket, patience: Option<Duration>) -> Result<(), ApiError> {

@@ -119,7 +119,9 @@ fn joined(joined: &Joined) {
             "{inviter} stopped answering after {entries}; the rest arrives in the background"
         ));
     }
-    if team != "personal" {
+    if team == "personal" {
+        note!("\nThis home's personal entries are now shared with every device of {inviter}.");
+    } else {
         note!(
             "\nTo write there unless you say otherwise: comem team default {}",
             words::quoted(team)

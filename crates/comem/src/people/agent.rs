@@ -78,7 +78,7 @@ fn print_added(agent: &Agent) {
 fn print_retired(Retired { name, teams, private_file, .. }: &Retired) {
     say!("Retired {name}; what it wrote stays in {}", words::list(teams));
     if let Some(file) = private_file {
-        say!("Its private entries are in {file}, which `comem import` reads");
+        say!("The entries that only it could read are in {file}, which `comem import` reads");
     }
 }
 

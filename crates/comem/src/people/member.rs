@@ -85,9 +85,13 @@ pub async fn run(command: Command, context: &Context) -> anyhow::Result<()> {
             context.confirm_if_interactive(&format!(
                 "Remove {who}, and the agents that it sponsors?"
             ))?;
-            context.show(&context.call(&build!(RemoveMember { who, team })).await?, |removed| {
-                print_removed(removed)
-            })
+            let removed = context.call(&build!(RemoveMember { who, team })).await?;
+            context.show(&removed, |removed| print_removed(removed))?;
+            if context.team.is_none() {
+                let gone: Vec<_> = removed.into_iter().map(|it| it.member).collect();
+                note_other_teams(&gone, &context.call(&ListMembers::default()).await?);
+            }
+            Ok(())
         }
     }
 }

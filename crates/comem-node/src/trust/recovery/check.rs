@@ -136,7 +136,9 @@ impl Inspection {
         };
         let mut findings =
             vec![finding(dir, "store", Level::Ok, format!("{}, all sound", totals(view)))];
-        if let unerased @ 1.. = purged(view).len().saturating_sub(Ledger::read(dir).erased) {
+        // The whole store has just been read, so this cannot fail.
+        let purged = view.purged().unwrap_or_default();
+        if let unerased @ 1.. = purged.difference(&Ledger::read(dir).erased_ids).count() {
             let entries = count(unerased, "purged entry", "purged entries");
             let message =
                 format!("bytes of {entries} may linger in the files; {REPAIR} to erase them");
@@ -164,10 +166,6 @@ pub(super) fn totals(view: &View) -> String {
         count(entries as usize, "entry", "entries"),
         count(records as usize, "record", "records")
     )
-}
-
-pub(super) fn purged(view: &View) -> BTreeSet<EntryId> {
-    view.teams().flat_map(|team| team.roster.purged()).copied().collect()
 }
 
 fn check_files(

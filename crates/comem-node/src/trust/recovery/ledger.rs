@@ -1,11 +1,11 @@
 //! The few facts about a store that must outlive it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use comem_client::{AgentDir, ApiError};
-use comem_core::{AgentKey, Disk, Member, Order, TeamId, View};
+use comem_core::{AgentKey, Disk, EntryId, Member, Order, TeamId, View};
 use comem_store::Store;
 use serde::{Deserialize, Serialize};
 
@@ -20,8 +20,8 @@ pub(super) struct Ledger {
     pub teams: BTreeMap<String, TeamId>,
     /// Whether any of them has had a member outside this home.
     pub has_peers: bool,
-    /// How many entries had been purged when the agent's files were last rewritten.
-    pub erased: usize,
+    /// The entries that had been purged when the agent's files were last rewritten.
+    pub erased_ids: BTreeSet<EntryId>,
 }
 
 pub(in crate::trust) fn file(dir: &AgentDir) -> PathBuf {

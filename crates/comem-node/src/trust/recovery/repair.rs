@@ -13,7 +13,7 @@ use comem_client::{AgentDir, ApiError};
 use comem_core::{EntryId, Record, Replica, Salvage, TeamKind};
 use comem_store::Store;
 
-use super::check::{Inspection, StoreCopy, purged, totals};
+use super::check::{Inspection, StoreCopy, totals};
 use super::{Ledger, SCRATCH, Stopped, count, finding, rename};
 use crate::errors::OrApiError;
 use crate::trust::backup;
@@ -188,20 +188,22 @@ fn mend(
     for derived in [outgoing, dir.index_dir(), dir.path().join("git")] {
         delete(&derived)?;
     }
-    let purged = purged(view);
-    if purged.len() > before.erased {
+    let purged = view.purged().api()?;
+    if !purged.is_subset(&before.erased_ids) {
         delete_under(dir.path(), SET_ASIDE)?;
         message += &format!(
             ", without the bytes of {}",
             count(purged.len(), "purged entry", "purged entries")
         );
-        unerased.extend(&purged);
+        for &entry in &purged {
+            unerased.extend(view.former_id(entry).api()?.into_iter().chain([entry]));
+        }
     } else if let Some(aside) = aside {
         message += &format!(". The old one is set aside in {}", aside.display());
     }
     super::note_teams(dir, view);
     let mut ledger = Ledger::read(dir);
-    ledger.erased = purged.len();
+    ledger.erased_ids = purged;
     ledger.write(dir)?;
     Ok(finding(dir, "store", Level::Repaired, message))
 }

@@ -10,7 +10,7 @@ use comem_core::{AgentKey, Checked, Order, Replica, TeamId, TeamKind, Time, View
 
 use crate::errors::OrApiError;
 use crate::trust::recovery::{Stopped, file_stamp};
-use crate::{Node, PRIVATE, Reader, home, private_files, when};
+use crate::{Node, Reader, home, private_files, when};
 
 pub(super) async fn retire(node: Node, request: RemoveAgent) -> Result<Retired, ApiError> {
     if !node.dir().is_person() {
@@ -36,7 +36,7 @@ fn teams_of(view: &View, key: AgentKey) -> Vec<TeamId> {
 
 fn take_out(node: &Node, agent: &Stopped, key: AgentKey) -> Result<Retired, ApiError> {
     let (dir, mut replica) = (agent.dir(), agent.open_replica()?);
-    let private_file = save_private(dir, &replica)?;
+    let private_file = save_unshared(dir, &replica, &node.view())?;
     let (view, mut kept) = (node.view(), 0);
     let teams = teams_of(&view, key);
     take_records(node, replica.view())?;
@@ -95,12 +95,19 @@ fn take_records(node: &Node, theirs: &View) -> Result<(), ApiError> {
     node.write_blocking(|writer| writer.replica.take_in(writer.now, missing).map(drop).api())
 }
 
-/// No other node has the agent's private entries, so they go to a file that `comem import` reads.
-fn save_private(dir: &AgentDir, replica: &Replica) -> Result<Option<PathBuf>, ApiError> {
+/// What the person's node may not hold, such as private entries and the agent's own teams, may be
+/// the only copy. It goes to a file that `comem import` reads.
+fn save_unshared(
+    dir: &AgentDir,
+    replica: &Replica,
+    ours: &View,
+) -> Result<Option<PathBuf>, ApiError> {
     let reader = Reader::new(replica.view().clone(), dir, when::now());
-    let (private, mut rows) = (reader.team_named(PRIVATE).map(|team| team.id), Vec::new());
+    let mut rows = Vec::new();
     let listed = reader.rows(|row| {
-        rows.extend((Some(row.team) == private && !row.is_deleted()).then_some(row));
+        let is_taken =
+            ours.team(row.team).is_some_and(|it| it.roster.may_read(ours.me(), &row.topic));
+        rows.extend((!is_taken && !row.is_deleted()).then_some(row));
         ControlFlow::Continue(())
     });
     listed.api()?;

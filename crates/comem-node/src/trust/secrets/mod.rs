@@ -41,7 +41,11 @@ pub fn check(patch: &Patch, key: Option<&str>) -> Result<(), ApiError> {
     for (name, value) in
         patch.fields.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)))
     {
-        let text = value.as_str().unwrap_or_default();
+        let text = match value {
+            // Nested `meta` is stored as JSON.
+            comem_core::Value::Data(json) => std::str::from_utf8(json).unwrap_or_default(),
+            other => other.as_str().unwrap_or_default(),
+        };
         if let Some(tag) = name.strip_prefix(field::TAG) {
             refuse("tag", tag)?;
         } else if let Some(name) = name.strip_prefix(field::META) {
