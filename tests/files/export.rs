@@ -173,3 +173,39 @@ fn automerges_javascript_library_reads_the_same_entries() {
         );
     }
 }
+
+#[test]
+fn an_older_export_undoes_no_edit_deletion_or_purge() {
+    let li = Home::new("li");
+    let [edited, deleted, purged] = ["9090", "deleted", "purged"].map(|it| li.add("notes", it));
+    let export = li.ok("export");
+    li.ok(["edit", &edited, "--content", "8080"]);
+    li.ok(["rm", &deleted]);
+    li.ok(["purge", &purged, "--yes"]);
+    assert_eq!(counts(&li.feed("import - --json", &export).json()), [0, 0, 2, 1]);
+    assert_eq!(li.contents(), ["8080"]);
+}
+
+#[test]
+fn finished_work_does_not_open_again_in_a_new_home() {
+    let (old, new) = (Home::new("li"), Home::new("li"));
+    let task = text(&old.json("task send 'Drop the table'"), "id");
+    for step in ["claim", "done", "confirm"] {
+        old.ok(["task", step, &task]);
+    }
+    old.ok(["decide", "close", &text(&old.json("decide propose Which?"), "id")]);
+    new.feed("import -", old.ok("export")).exits(0);
+    assert_eq!(column(&new.json("task list"), "state"), ["cancelled"]);
+    let decision = &column(&new.json("list --kind decision"), "id")[0];
+    new.fails(1, ["decide", "vote", decision, "X"]);
+}
+
+#[test]
+fn what_is_marked_private_stays_so_however_it_is_named() {
+    let li = Home::new("li");
+    li.write("notes/private/diary.md", "- from a private folder\n");
+    li.ok("import notes/private/diary.md --topic shared");
+    li.feed("import - --topic shared", r#"{"content": "by its topic", "topic": "private"}"#)
+        .exits(0);
+    assert_eq!(column(&li.json("list"), "team"), ["private", "private"]);
+}

@@ -65,7 +65,6 @@ pub(crate) fn one_file(real: &Path, shown: &Path) -> Source {
 pub(crate) fn list(real: &Path, shown: &Path, layout: Option<Format>) -> Listing {
     let mut listing = Listing::default();
     let mut other_files = 0;
-    let root_name = real.file_name().unwrap_or_default().to_string_lossy();
     let mut walk = WalkDir::new(real).min_depth(1).sort_by_file_name().into_iter();
     while let Some(found) = walk.next() {
         let path =
@@ -102,7 +101,7 @@ pub(crate) fn list(real: &Path, shown: &Path, layout: Option<Format>) -> Listing
                 listing.skipped.push(Skipped::new(place, why));
             }
         } else if kind.is_file() && Syntax::of_name(&relative).is_some() {
-            let private = root_name == "private" || is_private(path, &parts);
+            let private = is_private(path, &parts);
             let audience = if private { Audience::Private } else { audience };
             let relative = relative.into_owned();
             listing.sources.push(Source {
@@ -149,12 +148,12 @@ fn role(layout: Option<Format>, path: &Path, parts: &[&str]) -> Role {
     }
 }
 
-/// Above the imported folder, `private` counts only where a tool put it: on macOS every temporary folder is in `/private`.
+/// A folder named `private` counts wherever it is, except at the root: on macOS every temporary folder is in `/private`.
 fn is_private(path: &Path, parts: &[&str]) -> bool {
-    let marked_by_tool = |folder: &Path| {
-        let in_skill_data = folder.ancestors().skip(1).any(|above| above.ends_with("skills_data"));
-        folder.ends_with("memory/private") || (folder.ends_with("private") && in_skill_data)
+    let is_marked = |folder: &Path| {
+        folder != Path::new("/private")
+            && folder.file_name().is_some_and(|name| name.eq_ignore_ascii_case("private"))
     };
     parts.iter().any(|part| part.eq_ignore_ascii_case("private") || part.ends_with(".local.md"))
-        || path.ancestors().any(marked_by_tool)
+        || path.ancestors().any(is_marked)
 }

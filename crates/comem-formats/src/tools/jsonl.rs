@@ -43,6 +43,10 @@ pub(crate) fn item(mut record: Loose, content_name: &str, dates: &Dates) -> Resu
     record.fill(draft, dates)?;
     draft.deleted = record.flag(&["deleted"])?;
     draft.address.topic = record.text(&["topic"]);
+    let team = draft.address.topic.as_deref().and_then(|topic| topic.split('/').next());
+    if !exported && team.is_some_and(|team| team.eq_ignore_ascii_case("private")) {
+        draft.address.audience = Audience::Private;
+    }
     draft.address.key = record.text(&["key"]);
     if record.peek("team").is_some_and(|team| team.eq_ignore_ascii_case("private")) {
         record.take("team");

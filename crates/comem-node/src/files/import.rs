@@ -125,6 +125,23 @@ impl<'a> Planner<'a> {
         let place = self.place(&draft.address)?;
         let (id, target) = self.entry(&draft.address, &place)?;
         let old = self.reader.row(id).api()?;
+        if let Some(exported) =
+            draft.address.id.as_deref().and_then(|id| id.parse::<EntryId>().ok())
+        {
+            let team = self.reader.team(place.team);
+            if team.is_some_and(|team| team.roster.purged().contains(&exported)) {
+                return Err(ApiError::invalid("it has been purged since it was exported"));
+            }
+            // An older export must not undo what has been edited or deleted since.
+            if old
+                .as_ref()
+                .zip(draft.updated)
+                .is_some_and(|(old, then)| when::time(then) < old.updated)
+            {
+                count(imported, self.reader.place_name(&place), false, false);
+                return Ok(None);
+            }
+        }
         let patch = self.patch(draft, &place, old.as_ref())?;
         let is_changed = old.as_ref().is_none_or(|old| changes(&patch, old));
         let topic = self.reader.place_name(&place);
@@ -306,6 +323,15 @@ impl<'a> Planner<'a> {
         let hidden = writable.into_iter().filter(|(name, _)| !is_shown(name));
         patch.fields.extend(hidden.map(|(name, value)| (name, fields::from_json(&value))));
         if is_new && !foreign.is_empty() {
+            // Without the others' words, finished work would be open again, and be done twice.
+            let (me, said) =
+                (self.reader.me(), |end: &str| foreign.keys().any(|name| name.ends_with(end)));
+            if ["/confirmed", "/cancelled", "/done", "/failed"].into_iter().any(said) {
+                patch.fields.insert(field::own(me, "cancelled"), Some(self.reader.now.into()));
+            }
+            if said("/closed") {
+                patch.fields.insert(field::own(me, "closed"), Some(true.into()));
+            }
             patch.fields.insert(ORIGIN_FIELDS.to_owned(), fields::from_json(&foreign.into()));
         }
     }

@@ -83,6 +83,13 @@ pub(super) fn redraft(
         return Ok(None);
     };
     if let (_, Some(old)) = reader.locate(&draft_target(&reader, date)?)? {
+        // A summary whose copy was deleted has been taken back.
+        if let Some(place) =
+            old.text(PUBLISHED_TO).and_then(|to| reader.target(None, Some(to)).ok())
+            && reader.locate(&place.seeded(old.id.0))?.1.is_some_and(|copy| copy.is_deleted())
+        {
+            return Ok(None);
+        }
         let is_untouched =
             !old.is_deleted() && old.fields.get(EXTRACTED) == Some(&hash(old.content()));
         let is_published = old.fields.contains_key(PUBLISHED_TO);

@@ -73,8 +73,9 @@ pub async fn summarize(args: SummarizeArgs, context: &Context) -> anyhow::Result
 
 /// OpenClaw keeps each further agent's notes in `workspace-NAME`, beside the first agent's `workspace`.
 fn workspace_of(agent: &AgentDir, workspace: &Path) -> Option<PathBuf> {
-    let own =
-        workspace.with_file_name(format!("{}-{}", workspace.file_name()?.display(), agent.name()));
+    // `setup` names the agent of `workspace-ops` `openclaw-ops`.
+    let name = agent.name().strip_prefix("openclaw-").unwrap_or(agent.name());
+    let own = workspace.with_file_name(format!("{}-{name}", workspace.file_name()?.display()));
     if own.is_dir() { Some(own) } else { agent.is_person().then(|| workspace.to_owned()) }
 }
 
@@ -130,6 +131,13 @@ async fn preview(request: &Publish, context: &Context) -> Result<String, ApiErro
     trial.dry_run = true;
     let copy = context.call(&trial).await?;
     note!("{}\n", text(&copy));
+    for (name, value) in
+        [("scene", &copy.scene), ("persona", &copy.persona), ("category", &copy.category)]
+    {
+        if let Some(value) = value {
+            output::print_note(Style::Dim.on(format!("{name}: {value}")));
+        }
+    }
     if !copy.tags.is_empty() {
         output::print_note(Style::Dim.on(format!("tags: {}", words::list(&copy.tags))));
     }

@@ -191,6 +191,13 @@ impl Pass<'_> {
         if combined.is_none() {
             self.set_aside(path, &file)?;
         }
+        // What looked like an untouched template may have been filled in.
+        let is_dropped = |line: &str| !local.text.contains(line.trim());
+        if combined.as_ref().is_some_and(|it| it.text == local.text)
+            && shared.text.lines().any(is_dropped)
+        {
+            self.set_aside(path, &shared.file())?;
+        }
         // The file changes first, and is then an ordinary edit of the document.
         let combined = combined.unwrap_or_else(|| shared.clone());
         if combined != local && !self.tree.replace(path, &file, &combined.file())? {

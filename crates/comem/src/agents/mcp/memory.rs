@@ -136,13 +136,20 @@ pub async fn read(server: &Server, arguments: &Arguments) -> Result<Value, ApiEr
 
 async fn find(server: &Server, arguments: &Arguments) -> Result<Entry, ApiError> {
     let id = arguments.required("id")?;
+    // Ids are shown with this many letters. Any writer can choose a key, so none may stand in for an id.
+    const SHOWN_ID: usize = 8;
+    if id.len() >= SHOWN_ID
+        && let Ok(entry) = server.call(&build!(GetEntry { id: id.clone() })).await
+    {
+        return Ok(entry);
+    }
     let by_key = build!(GetByKey {
         key: id.clone(),
         team: server.team(),
         topic: arguments.text("topic"),
         prefer: server.context.topic(None)?,
     });
-    // A whole key goes before the start of an id, which a short key could be by chance.
+    // Otherwise a whole key goes before the start of an id, which a short key could be by chance.
     match server.call(&by_key).await {
         Err(error) if error.code == ErrorCode::NotFound => {
             server.call(&build!(GetEntry { id })).await

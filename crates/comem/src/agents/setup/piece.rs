@@ -13,7 +13,7 @@ use super::{json, skill, toml};
 /// The words by which a whole file is known as set-up's own.
 pub const SIGNATURE: &str = "Written by `comem setup`";
 /// The words by which a hook's command is known as set-up's own.
-const HOOK_WORDS: &str = " context --hook ";
+const HOOK_WORDS: [&str; 3] = [" context --hook ", " --agent ", " --home "];
 const EMPTY_JSON: &str = "{}\n";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -197,7 +197,7 @@ fn hook_command(item: &Value) -> Option<&str> {
 }
 
 fn is_own_hook(item: &Value) -> bool {
-    hook_command(item).is_some_and(|command| command.contains(HOOK_WORDS))
+    hook_command(item).is_some_and(|command| HOOK_WORDS.iter().all(|words| command.contains(words)))
 }
 
 fn is_toml(file: &Path) -> bool {
