@@ -155,6 +155,8 @@ fn only_the_named_topics_leave_and_only_readable_ones_come_in() {
     owner.ok(["git", "add", &remote.url, "--topics", "acme/open,acme/board"]);
     assert_eq!(remote.topic_files().len(), 2);
 
+    wu.ok("team default personal");
+    assert!(wu.fails(2, ["git", "add", &remote.url, "--topics", "*"]).contains("name the team"));
     wu.ok(["git", "add", &remote.url, "--topics", "acme/*"]);
     assert_eq!(wu.contents(), ["acme/open"]);
     assert_eq!(wu.json("status")["problems"], json!([]));

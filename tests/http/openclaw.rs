@@ -48,6 +48,17 @@ fn two_agents_first_memories_stay_two_entries_and_come_back() {
 }
 
 #[test]
+fn a_repeated_push_keeps_a_correction_and_a_pulled_entry_is_not_doubled() {
+    let node = Served::new();
+    push(&node, &document("alpha", "port 8080"));
+    let id = column(&node.home.json("list"), "id").remove(0);
+    node.home.ok(["edit", &id, "--content", "port 9090"]);
+    assert_eq!(push(&node, &document("alpha", "port 8080")), [0, 0, 1]);
+    assert_eq!(push(&node, &document("beta", "port 9090").replace("mem-001", &id)), [0, 0, 1]);
+    assert_eq!(node.home.contents(), ["port 9090"]);
+}
+
+#[test]
 fn since_is_the_time_of_arrival_and_private_or_deleted_entries_stay_out() {
     let node = Served::new();
     node.home.add("launch", "early");

@@ -145,6 +145,8 @@ fn item(mut record: Loose, document: Option<&Loose>, dates: &Dates) -> Result<It
         return jsonl::item(record, "content", dates);
     }
     let numbered = record.has("id") && !record.has("key");
+    // A client that keeps only the schema's fields gives a pulled entry back under comem's own id.
+    let pulled = record.peek("id").filter(|id| is_entry_id(id));
     let mut item = jsonl::item(record, "content", dates)?;
     let draft = &mut item.draft;
     // Every agent numbers its entries from `mem-001`.
@@ -165,8 +167,21 @@ fn item(mut record: Loose, document: Option<&Loose>, dates: &Dates) -> Result<It
         }
         draft.first_seen.meta.extend(document.rest());
     }
-    jsonl::set_origin_author(draft, agent);
+    match pulled {
+        Some(id) => {
+            draft.address.id = Some(id);
+            draft
+                .first_seen
+                .meta
+                .extend(agent.map(|agent| ("origin_author".to_owned(), agent.into())));
+        }
+        None => jsonl::set_origin_author(draft, agent),
+    }
     Ok(item)
+}
+
+fn is_entry_id(id: &str) -> bool {
+    id.len() == 26 && id.bytes().all(|byte| byte.is_ascii_digit() || byte.is_ascii_lowercase())
 }
 
 fn read_snapshot(source: &Source, line: u64, mut record: Loose, reading: &mut Reading) {

@@ -15,7 +15,9 @@ const HUES = [12, 38, 88, 150, 190, 222, 262, 322];
 
 /** @param {string} label @param {() => unknown} onclick @param {Props & {symbol?: Icon}} [props] */
 export function button(label, onclick, { symbol, ...props } = {}) {
-  return h('button.button', { type: 'button', onclick, ...props }, symbol && icon(symbol), label);
+  // The first click may take a card away, and so bring the next one's button under the pointer.
+  const once = (/** @type {MouseEvent} */ event) => (event.detail > 1 ? undefined : onclick());
+  return h('button.button', { type: 'button', onclick: once, ...props }, symbol && icon(symbol), label);
 }
 
 /** @param {Icon} symbol @param {string} label @param {() => unknown} onclick @param {Props} [props] */

@@ -6,8 +6,10 @@ use std::collections::HashMap;
 use comem_client::files::{Address, Audience, Draft, DraftLink, ImportEntries, Imported, Skipped};
 use comem_client::{ApiError, ErrorCode, Kind, Link, build};
 use comem_core::{EntryId, Patch, Row, Target, TeamId, TeamKind, Time, Value, field};
+use data_encoding::HEXLOWER;
 use jiff::Timestamp;
 use serde_json::{Map, Value as Json};
+use sha2::{Digest, Sha256};
 
 use super::export::is_shown;
 use crate::errors::OrApiError;
@@ -15,6 +17,8 @@ use crate::fields::{self, name};
 use crate::reader::{PERSONAL, PRIVATE};
 use crate::{Node, Place, Reader, Writer, links, when};
 
+/// A hash of what an agent last pushed as this entry.
+const PUSHED: &str = "pushed";
 /// A group is one synced commit, and other writers wait while it is made.
 const GROUP_DRAFTS: usize = 250;
 /// Holds what other agents signed in an exported task or decision, which nobody else can sign again.
@@ -141,6 +145,12 @@ impl<'a> Planner<'a> {
                 count(imported, self.reader.place_name(&place), false, false);
                 return Ok(None);
             }
+        }
+        let pushed =
+            draft.stored.get(PUSHED).and_then(Json::as_str).filter(|_| draft.address.id.is_none());
+        if pushed.is_some() && old.as_ref().and_then(|old| old.text(PUSHED)) == pushed {
+            count(imported, self.reader.place_name(&place), false, false);
+            return Ok(None);
         }
         let patch = self.patch(draft, &place, old.as_ref())?;
         let is_changed = old.as_ref().is_none_or(|old| changes(&patch, old));
@@ -334,6 +344,15 @@ impl<'a> Planner<'a> {
             }
             patch.fields.insert(ORIGIN_FIELDS.to_owned(), fields::from_json(&foreign.into()));
         }
+    }
+}
+
+/// Agents push their whole memory again and again. With this note, a push that says the same as the
+/// last one leaves alone whatever somebody has corrected since.
+pub fn note_push(draft: &mut Draft) {
+    if draft.address.id.is_none() {
+        let said = serde_json::json!([draft.content, draft.fields, draft.deleted]).to_string();
+        draft.stored.insert(PUSHED.into(), HEXLOWER.encode(&Sha256::digest(said)[..8]).into());
     }
 }
 

@@ -8,7 +8,7 @@ mod paths;
 mod skill;
 mod tree;
 
-pub use import::import;
+pub use import::{import, note_push};
 pub use mirror::{State, start};
 
 use crate::api::Api;

@@ -32,7 +32,18 @@ impl Selection {
     /// Reads `[TEAM/]PATTERN`.
     pub fn parse(reader: &Reader, team: Option<&str>, text: &str) -> Result<Self, ApiError> {
         let (team, pattern) = reader.split_topic(team, text)?;
+        let is_named = team.is_some();
         let team = team.map_or_else(|| reader.default_team(), Ok)?;
+        // What is pushed stays in the history, so a team's repository must not get personal topics by default.
+        if !is_named
+            && team.kind == TeamKind::Personal
+            && reader.teams().any(|it| it.kind == TeamKind::Shared)
+        {
+            return Err(ApiError::invalid(format!(
+                "name the team of {}: TEAM/TOPIC, or personal/TOPIC for your own memories",
+                quoted(pattern)
+            )));
+        }
         if team.kind == TeamKind::Private {
             return Err(ApiError::invalid(
                 "private never leaves this node; name topics of another team",

@@ -109,6 +109,11 @@ impl Link {
     async fn level(&self, node: &Node, seen: &mut Seen) -> Result<Moved, ApiError> {
         let (mut moved, mut lost_races) = (Moved::default(), 0);
         self.look(seen).await?;
+        if seen.files.iter().any(|file| file.path == ROOT) {
+            return Err(ApiError::failed(
+                "the repository has a file named comem, where the records would go; name another --branch",
+            ));
+        }
         if seen.level == Some(self.scope(node.view()).digests()) {
             return Ok(moved);
         }

@@ -138,10 +138,12 @@ impl Scans {
             } else {
                 String::new()
             };
-            Some(format!(
-                "refused {}:{line}{more}: {why}; the file's writer mends it at its next sync, or delete the line",
-                path.escape_debug()
-            ))
+            let next = if scan.may_improve {
+                "it is taken in if the records that allow it arrive; otherwise delete the line"
+            } else {
+                "the file's writer mends it at its next sync, or delete the line"
+            };
+            Some(format!("refused {}:{line}{more}: {why}; {next}", path.escape_debug()))
         };
         self.by_path.iter().filter_map(describe).take(MAX_PROBLEMS).collect()
     }

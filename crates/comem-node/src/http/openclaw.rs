@@ -82,7 +82,8 @@ async fn push(node: Node, request: Request) -> Result<Response, ApiError> {
     let parsed = node.blocking(|_| {
         memory_v1::parse(document).map_err(|error| ApiError::invalid(error.to_string()))
     });
-    let memory_v1::Parsed { drafts, skipped } = parsed.await?;
+    let memory_v1::Parsed { mut drafts, skipped } = parsed.await?;
+    drafts.iter_mut().for_each(files::note_push);
     let mut imported =
         files::import(node, build!(ImportEntries { drafts, topic, team, allow_secret })).await?;
     imported.skipped.splice(..0, skipped);

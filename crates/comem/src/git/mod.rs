@@ -55,6 +55,9 @@ pub async fn run(Command::Git(action): Command, context: &Context) -> anyhow::Re
     match action {
         Action::Add { url, topics, branch } => {
             let (url, topics) = (anchored(url)?, args::list(&topics));
+            context.confirm_if_interactive(
+                "Whoever can read that repository can read these topics, and the roster. Go on?",
+            )?;
             let request = build!(AddRepository { url, topics, team: context.team.clone(), branch });
             context.show(&context.call(&request).await?, print_added)
         }
