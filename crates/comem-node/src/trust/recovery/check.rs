@@ -3,7 +3,6 @@
 //! A store is checked through a copy. sled overwrites damaged parts of the files that it opens, and a running node's
 //! cache would hide damage on the disk.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -11,7 +10,7 @@ use std::sync::Arc;
 
 use comem_client::trust::{Diagnose, Finding, Level};
 use comem_client::{AgentDir, ApiError};
-use comem_core::{Disk, DiskError, EntryId, Replica, View};
+use comem_core::{Disk, DiskError, Replica, View};
 use comem_store::{OpenError, Store};
 use tempfile::TempDir;
 
