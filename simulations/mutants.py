@@ -40,8 +40,8 @@ MUTANTS = [
     Mutant(
         "a conflict's winner is the value that arrived last",
         "entry/merge.rs",
-        "order, node.record))",
-        "candidate.node, order))",
+        "latest.contains(&candidate.node),",
+        "(latest.contains(&candidate.node), candidate.node),",
     ),
     Mutant(
         "the losing value of a conflict is not listed",
