@@ -1,6 +1,11 @@
 //! The simulator's command line.
 
-use std::{fs, path::PathBuf, thread};
+use std::{
+    fs,
+    path::PathBuf,
+    sync::atomic::{AtomicBool, Ordering},
+    thread,
+};
 
 use anyhow::Result;
 use clap::Parser;
@@ -29,11 +34,13 @@ fn main() -> Result<()> {
     match Command::parse() {
         Command::Seeds { count, from } => {
             let threads = thread::available_parallelism()?.get();
+            let has_failed = AtomicBool::new(false);
             let share = |offset: usize| {
-                (from..from + count)
-                    .skip(offset)
-                    .step_by(threads)
+                let seeds = (from..from + count).skip(offset).step_by(threads);
+                let mut seeds = seeds.take_while(|_| !has_failed.load(Ordering::Relaxed));
+                seeds
                     .try_for_each(|seed| comem_sim::run(seed, false))
+                    .inspect_err(|_| has_failed.store(true, Ordering::Relaxed))
             };
             thread::scope(|scope| {
                 let workers: Vec<_> =

@@ -11,6 +11,8 @@ use crate::{ids::tagged_hash, limits};
 
 /// Enough to delete a whole document and type another.
 const MAX_OPS: u64 = 2 * limits::DOCUMENT as u64 + limits::FIELDS as u64;
+/// Automerge keeps counters in 32 bits.
+const MAX_COUNTER: u64 = i32::MAX as u64;
 const CHECKSUM: Range<usize> = 4..8;
 const UNCOMPRESSED_CHANGE: u8 = 1;
 const ACTION_COLUMN: u64 = 0x42;
@@ -60,9 +62,13 @@ impl<'a> Bytes<'a> {
     }
 }
 
-/// The number of rows in a column, if neither they nor what they unpack to is too much.
-fn measure(spec: u64, mut column: Bytes<'_>) -> Option<u64> {
+/// The number of rows in a column, if neither they nor what they unpack to is too much, and no
+/// value is an actor or counter that Automerge would panic on.
+fn measure(spec: u64, mut column: Bytes<'_>, other_actors: u64) -> Option<u64> {
     const GROUP: u64 = 0;
+    const ACTOR: u64 = 1;
+    const INTEGER: u64 = 2;
+    const DELTA: u64 = 3;
     const BOOLEAN: u64 = 4;
     const STRING: u64 = 5;
     const RAW: u64 = 7;
@@ -70,7 +76,7 @@ fn measure(spec: u64, mut column: Bytes<'_>) -> Option<u64> {
     if kind == BOOLEAN || kind == RAW {
         return Some(0);
     }
-    let (mut rows, mut unpacked) = (0u64, 0u64);
+    let (mut rows, mut unpacked, mut counter) = (0u64, 0u64, 0i64);
     while !column.0.is_empty() {
         let (values, repeats) = match column.signed()? {
             0 => (0, column.unsigned()?),
@@ -82,7 +88,15 @@ fn measure(spec: u64, mut column: Bytes<'_>) -> Option<u64> {
             let size = match kind {
                 STRING => column.prefixed()?.len() as u64,
                 GROUP => column.unsigned()?,
-                _ => column.leb().map(|_| 0)?,
+                ACTOR => (column.unsigned()? <= other_actors).then_some(0)?,
+                INTEGER => (column.unsigned()? <= MAX_COUNTER).then_some(0)?,
+                DELTA => {
+                    counter = counter
+                        .checked_add(column.signed()?.checked_mul(repeats.try_into().ok()?)?)?;
+                    (u64::try_from(counter).ok()? <= MAX_COUNTER).then_some(0)?
+                }
+                // A value's length and type.
+                _ => column.unsigned()? >> 4,
             };
             unpacked = unpacked.checked_add(size.checked_mul(repeats)?)?;
         }
@@ -101,7 +115,8 @@ impl Outline {
         let actor_at = change.len() - bytes.0.len() - size_of::<Actor>();
         let (_sequence, start, _time) = (bytes.leb()?, bytes.unsigned()?, bytes.leb()?);
         let _message = bytes.prefixed()?;
-        for _ in 0..bytes.unsigned()? {
+        let other_actors = bytes.unsigned()?;
+        for _ in 0..other_actors {
             (bytes.prefixed()?.len() == size_of::<Actor>()).then_some(())?;
         }
         let columns: Vec<_> = (0..bytes.unsigned()?)
@@ -109,12 +124,13 @@ impl Outline {
             .collect::<Option<_>>()?;
         let mut ops = 0;
         for (spec, length) in columns {
-            let rows = measure(spec, Bytes(bytes.take(length)?))?;
+            let rows = measure(spec, Bytes(bytes.take(length)?), other_actors)?;
             if spec == ACTION_COLUMN {
                 ops += rows;
             }
         }
-        (bytes.0.is_empty() && ops > 0).then_some(Self { actor_at, ops, start })
+        (bytes.0.is_empty() && ops > 0 && start.saturating_add(ops) <= MAX_COUNTER)
+            .then_some(Self { actor_at, ops, start })
     }
 
     /// The only actor that this change may have after this header. Since it hashes all the other
@@ -140,12 +156,19 @@ mod tests {
 
     #[test]
     fn a_short_column_cannot_claim_a_huge_run() {
-        assert_eq!(measure(ACTION_COLUMN, Bytes(&[3, 1, 0x7e, 1, 3, 0, 2])), Some(7));
-        assert_eq!(measure(ACTION_COLUMN, Bytes(&[0xff, 0xff, 0xff, 0xff, 0x0f, 1])), None);
+        assert_eq!(measure(ACTION_COLUMN, Bytes(&[3, 1, 0x7e, 1, 3, 0, 2]), 0), Some(7));
+        assert_eq!(measure(ACTION_COLUMN, Bytes(&[0xff, 0xff, 0xff, 0xff, 0x0f, 1]), 0), None);
         assert_eq!(
-            measure(0x70, Bytes(&[0x7f, 0xff, 0xff, 0xff, 0xff, 0x0f])),
+            measure(0x70, Bytes(&[0x7f, 0xff, 0xff, 0xff, 0xff, 0x0f]), 0),
             None,
             "one op with 2^32 predecessors"
         );
+    }
+
+    #[test]
+    fn a_column_cannot_name_an_unlisted_actor_or_a_counter_out_of_range() {
+        assert_eq!([0, 1].map(|others| measure(0x01, Bytes(&[0x7f, 1]), others)), [None, Some(1)]);
+        assert_eq!(measure(0x02, Bytes(&[0x7f, 0x80, 0x80, 0x80, 0x80, 0x10]), 0), None);
+        assert_eq!(measure(0x13, Bytes(&[0x7f, 2, 3, 0x7f]), 0), None, "2, then 1, 0 and -1");
     }
 }

@@ -20,8 +20,6 @@ use crate::{AgentKey, Body, EntryId, Record, Refusal, limits};
 
 /// Changes of up to this many operations are parsed as soon as they arrive.
 const SMALL: u64 = 64;
-/// Automerge keeps counters in 32 bits.
-const MAX_COUNTER: u64 = i32::MAX as u64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct OpId {
@@ -31,8 +29,7 @@ pub(crate) struct OpId {
 
 impl OpId {
     pub fn read(id: &legacy::OpId) -> Option<Self> {
-        (id.0 <= MAX_COUNTER)
-            .then_some(Self { counter: id.0, actor: id.1.to_bytes().try_into().ok()? })
+        Some(Self { counter: id.0, actor: id.1.to_bytes().try_into().ok()? })
     }
 
     pub fn to_automerge(self) -> legacy::OpId {
@@ -123,10 +120,7 @@ impl Delta {
             let actor = outline.derive_actor(header, bytes);
             let is_plain =
                 change.seq() == 1 && change.timestamp() == 0 && change.message().is_none();
-            if change.actor_id().to_bytes() != actor
-                || !is_plain
-                || change.start_op().get() > MAX_COUNTER - outline.ops
-            {
+            if change.actor_id().to_bytes() != actor || !is_plain {
                 return Err("its change has the wrong actor, sequence number or metadata");
             }
             let expanded = change.decode();

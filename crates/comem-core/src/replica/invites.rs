@@ -6,8 +6,8 @@ use prost::Message;
 
 use super::Replica;
 use crate::{
-    AgentKey, DiskError, Grant, InviteId, Pass, Rank, Rights, TeamId, TeamKind, Ticket, Time, View,
-    WriteError, fold_name, limits, proto::row as pb, ticket::invite_id,
+    AgentKey, Body, DiskError, Grant, InviteId, Pass, Rank, Rights, Roster, TeamId, TeamKind,
+    Ticket, Time, View, WriteError, fold_name, limits, proto::row as pb, ticket::invite_id,
 };
 
 const TABLE: &str = "invites";
@@ -123,7 +123,20 @@ fn proof_of(secret: &[u8]) -> Vec<u8> {
     crate::ids::tagged_hash::<32>("comem/invite/1", &[secret]).to_vec()
 }
 
+/// From each secret's hash to the marks of the removals that were known when it was made.
 const PROOFS: &str = "invite-proofs";
+
+type Mark = [u8; 8];
+
+/// Each removal by somebody else: whom it took out, and the start of its record's id.
+fn removals(roster: &Roster) -> impl Iterator<Item = (AgentKey, Mark)> {
+    roster.records().filter_map(|record| match &record.body {
+        Body::Rights(it) if it.removed && it.subject != record.author => {
+            Some((it.subject, *record.id.0.first_chunk()?))
+        }
+        _ => None,
+    })
+}
 
 impl Replica {
     /// Makes an invite, and its ticket without addresses. `secret` must be random.
@@ -139,7 +152,11 @@ impl Replica {
             Some(invite.grant.clone()),
         )?;
         self.set_local(TABLE, &invite_id(&secret).0, Some(invite.encode()));
-        self.set_local(PROOFS, &proof_of(&secret), Some(Vec::new()));
+        self.set_local(
+            PROOFS,
+            &proof_of(&secret),
+            Some(removals(&team.roster).flat_map(|(_, mark)| mark).collect()),
+        );
         let pass = Pass::sign(&self.identity, team.id, invite.expires);
         Ok(Ticket {
             pass,
@@ -169,9 +186,8 @@ impl Replica {
         holder: AgentKey,
         secret: &[u8],
     ) -> Result<Result<TeamId, InviteRefusal>, DiskError> {
-        let (id, is_known) =
-            (invite_id(secret), self.view.local(PROOFS, &proof_of(secret))?.is_some());
-        let Some(mut invite) = self.stored_invite(id)?.filter(|_| is_known) else {
+        let (id, known_removals) = (invite_id(secret), self.view.local(PROOFS, &proof_of(secret))?);
+        let Some((mut invite, known_removals)) = self.stored_invite(id)?.zip(known_removals) else {
             return Ok(Err(InviteRefusal::Unknown));
         };
         let Ok(team) = self.known_team(invite.team) else { return Ok(Err(InviteRefusal::Unknown)) };
@@ -184,6 +200,13 @@ impl Replica {
             .or(invite.used_by.contains(&holder).then_some(InviteRefusal::UsedUp))
         {
             return Ok(Err(refusal));
+        }
+        // Only an invite made in the knowledge of a removal undoes it.
+        let known_removals: &[Mark] = known_removals.as_chunks().0;
+        if removals(&team.roster)
+            .any(|(key, mark)| key == holder && !known_removals.contains(&mark))
+        {
+            return Ok(Err(InviteRefusal::Revoked));
         }
         let is_free = |name: &String| {
             !team.roster.members().any(|member| {

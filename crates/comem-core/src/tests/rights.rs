@@ -140,6 +140,18 @@ fn a_sponsored_agent_has_no_more_than_its_sponsor_and_an_admin_overrides() {
 }
 
 #[test]
+fn only_an_invite_made_after_a_removal_undoes_it() {
+    let [mut owner, m] = team();
+    let invite =
+        Invite::new(owner.team, Grant::new("m", Rank::Member, Rights::all()), at(0), at(99), 5);
+    owner.replica.invite(invite.clone(), [1; 16]).unwrap();
+    owner.remove(&m).unwrap();
+    assert_eq!(owner.replica.redeem(at(1), m.key, &[1; 16]).unwrap(), Err(InviteRefusal::Revoked));
+    owner.replica.invite(invite, [2; 16]).unwrap();
+    assert_eq!(owner.replica.redeem(at(1), m.key, &[2; 16]).unwrap(), Ok(owner.team));
+}
+
+#[test]
 fn leaving_ends_access_and_keeps_the_work() {
     let [mut owner, mut member] = team();
     member.write(1, "note", content("mine"));
