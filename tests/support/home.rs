@@ -292,6 +292,11 @@ pub fn team<const N: usize>(team: &str, names: [&str; N]) -> [Home; N] {
         eventually("everybody knows everybody", || {
             home.json(["member", "list", "--team", team]).as_array().unwrap().len() == N
         });
+        // Without mDNS, two members who never had each other's address cannot meet once the owner is gone.
+        eventually("everybody has met everybody", || {
+            let peers = home.json("peer list");
+            peers.as_array().unwrap().iter().all(|peer| peer["connected"] == true)
+        });
     }
     homes
 }
