@@ -10,14 +10,18 @@ fn db(agent: &Agent) -> PathBuf {
     agent.dir().store_dir().join("db")
 }
 
-/// Flips a bit in every copy of the text.
+/// Flips a bit in every copy of the text, in sled's file and in the journal.
 fn flip(agent: &Agent, text: &str) {
-    let mut bytes = fs::read(db(agent)).unwrap();
-    let places: Vec<usize> =
-        (0..bytes.len()).filter(|&at| bytes[at..].starts_with(text.as_bytes())).collect();
-    assert!(!places.is_empty(), "the store does not hold {text:?}");
-    places.into_iter().for_each(|at| bytes[at] ^= 1);
-    fs::write(db(agent), bytes).unwrap();
+    let mut flipped = 0;
+    for file in [db(agent), db(agent).with_file_name("journal")] {
+        let mut bytes = fs::read(&file).unwrap();
+        let places: Vec<usize> =
+            (0..bytes.len()).filter(|&at| bytes[at..].starts_with(text.as_bytes())).collect();
+        flipped += places.len();
+        places.into_iter().for_each(|at| bytes[at] ^= 1);
+        fs::write(file, bytes).unwrap();
+    }
+    assert!(flipped > 0, "the store does not hold {text:?}");
 }
 
 fn cut(agent: &Agent, text: &str) {

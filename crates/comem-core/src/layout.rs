@@ -53,11 +53,6 @@ impl Table {
     }
 }
 
-/// Whether the key holds a record: a large value under a random key, mostly read in order of writing.
-pub fn is_record_key(key: &[u8]) -> bool {
-    key.first() == Some(&(Table::Records as u8))
-}
-
 pub(crate) fn set_record(record: &Record) -> Vec<u8> {
     Table::SetRecords.key(&[&record.set.0, &record.time.micros().to_be_bytes(), &record.id.0])
 }

@@ -43,7 +43,6 @@ pub use entry::{Conflict, Edit, Patch, Policy, Row, Value, Version, field, seal}
 pub use error::{Refusal, WriteError};
 pub use identity::{Consent, Identity};
 pub use ids::{AgentKey, Cursor, EntryId, InviteId, ParseIdError, RecordId, SetId, TeamId, Time};
-pub use layout::is_record_key;
 pub use names::{NameError, Pattern, Topic, fold_name};
 pub use record::{Body, Checked, Record, TeamKind};
 pub use replica::{

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use comem_client::{AgentDir, ApiError};
 use comem_core::{Replica, Syncer, TeamKind};
+use comem_store::Store;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::api::server;
@@ -36,7 +37,13 @@ pub fn run(dir: AgentDir) -> Result<(), ApiError> {
         .enable_all()
         .build()
         .map_err(cannot_start)?;
-    let outcome = open_replica(&dir).and_then(|replica| runtime.block_on(live(dir, lock, replica)));
+    let outcome = trust::open_store(&dir).map(Arc::new).and_then(|store| {
+        let replica = open_replica(&dir, store.clone())?;
+        runtime.block_on(live(dir, lock, replica))?;
+        // A failure loses nothing, and has been logged.
+        let _ = store.settle();
+        Ok(())
+    });
     match &outcome {
         Ok(()) => tracing::info!("stopped"),
         Err(error) => tracing::error!(%error, "cannot start"),
@@ -45,9 +52,8 @@ pub fn run(dir: AgentDir) -> Result<(), ApiError> {
     outcome
 }
 
-/// Opens the store, and founds the built-in teams that it lacks. The person's `personal` is the other agents' too.
-fn open_replica(dir: &AgentDir) -> Result<Replica, ApiError> {
-    let store = Arc::new(trust::open_store(dir)?);
+/// Founds the built-in teams that the store lacks. The person's `personal` is the other agents' too.
+fn open_replica(dir: &AgentDir, store: Arc<Store>) -> Result<Replica, ApiError> {
     let mut replica = Replica::open(store, home::identity(dir)?, home::sponsor(dir)?).api()?;
     let personal = dir.is_person().then_some((PERSONAL, TeamKind::Personal));
     for (name, kind) in [(PRIVATE, TeamKind::Private)].into_iter().chain(personal) {

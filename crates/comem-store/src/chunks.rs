@@ -1,97 +1,80 @@
-//! Splitting large values, so that no page of sled's grows into a file that it does not sync.
+//! Keeping large values apart from their keys, in chunks, so that no page of sled's grows into a file
+//! that it does not sync.
 //!
-//! A stored value starts with one byte. After [`WHOLE`] comes the value. After [`SPLIT`] comes the
-//! number of chunks and a stamp, and the chunks lie under keys of their own, in order of commit.
+//! A stored value starts with one byte. After [`WHOLE`] comes the value. After [`SPLIT`] come the
+//! number of a commit, the number of the first chunk in that commit, and the count of chunks.
 //!
-//! Records are stored that way whatever their size. Their keys are hashes, so each would land in
-//! another page, and sled rewrites a whole page to add to it or even to read it.
+//! Records and rows are stored that way too. Their keys are hashes, so each would land in another
+//! page and be copied with it again and again. Chunks lie in order of commit.
 
-use comem_core::{Batch, DiskError, Order, Visit, is_record_key};
+use comem_core::{Batch, DiskError};
+use sled::Tree;
 
-use crate::engine::{Engine, guarded};
+use crate::{
+    coding::{put_number, take_number},
+    packs,
+};
 
+const MAX_WHOLE_BYTES: usize = 128;
 const CHUNK_BYTES: usize = 3 << 10;
+/// A pack is written anew for each change, and chunks hardly change.
+const KEY_PACK_BYTES: usize = 384;
+const CHUNK_PACK_BYTES: usize = 2 << 10;
 const WHOLE: u8 = 0;
 const SPLIT: u8 = 1;
 /// Below every key of the core's, which are letters.
 const CHUNKS: u8 = 2;
-/// How often a reader starts again when a value is replaced while it reads the chunks.
-const READ_TRIES: usize = 64;
 
-/// The stamp is the number of the commit, so a reader never mixes chunks of two values.
-fn chunk_keys<'a>(key: &'a [u8], head: &'a [u8]) -> impl Iterator<Item = Vec<u8>> + 'a {
-    let split = head.strip_prefix(&[SPLIT]).and_then(<[u8]>::split_first_chunk);
-    let (count, stamp) =
-        split.map_or((0, &[][..]), |(count, stamp)| (u32::from_be_bytes(*count), stamp));
-    (0..count).map(move |index| [&[CHUNKS], stamp, key, &index.to_be_bytes()].concat())
+fn chunk_key(commit: u64, number: u64) -> Vec<u8> {
+    [&[CHUNKS][..], &commit.to_be_bytes(), &(number as u32).to_be_bytes()].concat()
 }
 
-pub(crate) fn encode(engine: &Engine, batch: Batch) -> Result<sled::Batch, DiskError> {
-    let (mut writes, stamp) = (sled::Batch::default(), engine.commits()?.to_be_bytes());
-    for (key, value) in batch {
-        if let Some(old) = guarded(|| engine.db.get(&key))? {
-            chunk_keys(&key, &old).for_each(|chunk| writes.remove(chunk));
+fn chunk_keys(stored: &[u8]) -> Option<impl Iterator<Item = Vec<u8>> + use<>> {
+    let head = &mut stored.strip_prefix(&[SPLIT])?;
+    let (commit, first, count) = (take_number(head)?, take_number(head)?, take_number(head)?);
+    Some((first..first.checked_add(count)?).map(move |number| chunk_key(commit, number)))
+}
+
+/// The writes that apply `batch` as commit number `commit`.
+pub(crate) fn plan(tree: &Tree, batch: Batch, commit: u64) -> Result<sled::Batch, DiskError> {
+    let (mut writes, mut added, mut removed) = (sled::Batch::default(), Vec::new(), Vec::new());
+    let mut stored = |mut value: Vec<u8>| {
+        if value.len() <= MAX_WHOLE_BYTES {
+            value.insert(0, WHOLE);
+            return value;
         }
-        match value {
-            None => writes.remove(key),
-            Some(value) if value.len() <= CHUNK_BYTES && !is_record_key(&key) => {
-                writes.insert(key, [&[WHOLE], &value[..]].concat())
-            }
-            Some(value) => {
-                let head = [
-                    &[SPLIT][..],
-                    &(value.len().div_ceil(CHUNK_BYTES) as u32).to_be_bytes(),
-                    &stamp,
-                ]
-                .concat();
-                chunk_keys(&key, &head)
-                    .zip(value.chunks(CHUNK_BYTES))
-                    .for_each(|(key, chunk)| writes.insert(key, chunk));
-                writes.insert(key, head);
-            }
+        let (mut head, chunks) = (vec![SPLIT], value.chunks(CHUNK_BYTES));
+        for number in [commit, added.len() as u64, chunks.len() as u64] {
+            put_number(&mut head, number);
         }
-    }
+        added.extend(chunks.map(<[u8]>::to_vec));
+        head
+    };
+    let heads = batch.into_iter().map(|(key, value)| (key, value.map(&mut stored)));
+    packs::plan(tree, heads.peekable(), KEY_PACK_BYTES, &mut writes, |old| {
+        removed.extend(chunk_keys(old).into_iter().flatten());
+    })?;
+    removed.sort_unstable();
+    let added = (0..).zip(added).map(|(number, chunk)| (chunk_key(commit, number), Some(chunk)));
+    let chunks = removed.into_iter().map(|key| (key, None)).chain(added);
+    packs::plan(tree, chunks.peekable(), CHUNK_PACK_BYTES, &mut writes, |_| {})?;
     Ok(writes)
 }
 
-pub(crate) fn get(engine: &Engine, key: &[u8]) -> Result<Option<Vec<u8>>, DiskError> {
-    for _ in 0..READ_TRIES {
-        let Some(head) = guarded(|| engine.db.get(key))? else { return Ok(None) };
-        if let Some(value) = head.strip_prefix(&[WHOLE]) {
-            return Ok(Some(value.to_vec()));
-        }
-        let chunks =
-            chunk_keys(key, &head).map(|chunk| guarded(|| engine.db.get(chunk)).transpose());
-        if let Some(chunks) =
-            chunks.collect::<Option<Result<Vec<_>, _>>>().filter(|_| head.starts_with(&[SPLIT]))
-        {
-            return Ok(Some(chunks?.concat()));
-        }
-    }
-    Err(DiskError::Damaged("part of a value is missing".into()))
+/// The value, unless it lies in chunks.
+pub(crate) fn whole(stored: &[u8]) -> Option<&[u8]> {
+    stored.strip_prefix(&[WHOLE])
 }
 
-pub(crate) fn scan(
-    engine: &Engine,
-    start: &[u8],
-    end: &[u8],
-    order: Order,
-    visit: &mut Visit<'_>,
-) -> Result<(), DiskError> {
-    if start >= end {
-        return Ok(());
+pub(crate) fn get(tree: &Tree, key: &[u8]) -> Result<Option<Vec<u8>>, DiskError> {
+    let Some(stored) = packs::get(tree, key)? else { return Ok(None) };
+    if let Some(value) = whole(&stored) {
+        return Ok(Some(value.to_vec()));
     }
-    let mut range = engine.db.range(start..end);
-    while let Some((key, stored)) = guarded(|| {
-        if order == Order::Ascending { range.next() } else { range.next_back() }.transpose()
-    })? {
-        let flow = match stored.strip_prefix(&[WHOLE]) {
-            Some(value) => Some(visit(&key, value)),
-            None => get(engine, &key)?.map(|value| visit(&key, &value)),
-        };
-        if flow.is_some_and(|flow| flow.is_break()) {
-            break;
-        }
+    let missing = || DiskError::Damaged("part of a value is missing".into());
+    let mut value = Vec::new();
+    for key in chunk_keys(&stored).ok_or_else(missing)? {
+        value.append(&mut packs::get(tree, &key)?.ok_or_else(missing)?);
     }
-    Ok(())
+    Ok(Some(value))
 }

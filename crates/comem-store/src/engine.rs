@@ -19,16 +19,24 @@ const CACHE_BYTES: u64 = 32 << 20;
 const TIDY_EVERY_MS: u64 = 2000;
 /// sled writes whole segments of half a megabyte, and a snapshot when it opens.
 const SPARE_BYTES: u64 = 2 << 20;
+/// sled writes a value again as its page fills and splits.
+const COPIES_WRITTEN: usize = 4;
+/// Changing a key writes its whole pack.
+const BYTES_PER_KEY: usize = 512;
 const KEYS_PER_COLLECTION: usize = 32;
-/// Below every key of the core's, which are letters.
+const TREE: &str = "packs";
+/// Below the key of every pack.
 const COMMITS_KEY: &[u8] = b"\x01commits";
+/// Holds the count of commits from before a batch that was applied in part.
+const TORN_KEY: &[u8] = b"\x01torn";
 
 pub(crate) struct Engine {
-    pub db: sled::Db,
+    pub tree: sled::Tree,
     log: File,
+    _db: sled::Db,
 }
 
-pub(crate) fn failure(error: sled::Error) -> DiskError {
+fn failure(error: sled::Error) -> DiskError {
     match error {
         sled::Error::Io(error) if error.kind() != io::ErrorKind::UnexpectedEof => refused(&error),
         other => DiskError::Damaged(describe(&other)),
@@ -42,7 +50,7 @@ fn describe(error: &sled::Error) -> String {
     }
 }
 
-fn refused(error: &io::Error) -> DiskError {
+pub(crate) fn refused(error: &io::Error) -> DiskError {
     DiskError::Io(format!(
         "the disk refused: {error}; free some space or make the home writable, then try again"
     ))
@@ -82,24 +90,32 @@ impl Engine {
             }
             std::thread::sleep(Duration::from_millis(20));
         };
-        // Make the new files' names, and the folder's own, as lasting as their bytes.
-        for folder in dir.ancestors().take(2).filter(|folder| !folder.as_os_str().is_empty()) {
-            File::open(folder).and_then(|folder| folder.sync_all()).map_err(failed)?;
-        }
-        Ok(Self { db, log: File::options().write(true).open(dir.join("db")).map_err(failed)? })
+        let tree = guarded(|| db.open_tree(TREE)).map_err(|error| OpenError::of(dir, error))?;
+        let log = File::options().write(true).open(dir.join("db")).map_err(failed)?;
+        // A killed node may have left a commit that is not on the disk yet.
+        log.sync_data().map_err(failed)?;
+        Ok(Self { tree, log, _db: db })
     }
 
+    /// How many commits it holds whole.
     pub fn commits(&self) -> Result<u64, DiskError> {
-        let stored = guarded(|| self.db.get(COMMITS_KEY))?;
+        let stored = guarded(|| self.tree.get(TORN_KEY))?;
+        let stored =
+            stored.map_or_else(|| guarded(|| self.tree.get(COMMITS_KEY)), |torn| Ok(Some(torn)))?;
         Ok(stored.and_then(|bytes| bytes.first_chunk().copied()).map_or(0, u64::from_be_bytes))
     }
 
-    /// Refuses a write that would fill the disk while sled is still healthy, so that reads go on.
-    pub fn check_room(&self, bytes: usize) -> Result<(), DiskError> {
+    /// Whether it also holds part of a later one.
+    pub fn is_torn(&self) -> Result<bool, DiskError> {
+        guarded(|| self.tree.contains_key(TORN_KEY))
+    }
+
+    /// Fails unless the disk has room for so many keys, with so many bytes of keys and values.
+    pub fn check_room(&self, keys: usize, bytes: usize) -> Result<(), DiskError> {
         let Ok(disk) = rustix::fs::fstatvfs(&self.log) else { return Ok(()) };
+        let needed = SPARE_BYTES + (COPIES_WRITTEN * bytes + BYTES_PER_KEY * keys) as u64;
         // Some network file systems report no size at all.
-        let is_full = disk.f_blocks > 0
-            && disk.f_bavail.saturating_mul(disk.f_frsize) < SPARE_BYTES + 4 * bytes as u64;
+        let is_full = disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < needed;
         if is_full {
             Err(refused(&io::Error::new(io::ErrorKind::StorageFull, "no space left on the device")))
         } else {
@@ -107,18 +123,28 @@ impl Engine {
         }
     }
 
-    /// Applies and syncs `count` writes, and gives the count of commits.
-    pub fn commit(&self, mut writes: sled::Batch, count: usize) -> Result<u64, DiskError> {
-        let commits = self.commits()? + 1;
+    /// Applies the writes, and with them the count of commits. A crash or a failed write leaves all
+    /// or none of them.
+    pub fn apply(&self, mut writes: sled::Batch, commits: u64) -> Result<(), DiskError> {
+        let before = self.commits()?;
         writes.insert(COMMITS_KEY, &commits.to_be_bytes());
-        guarded(|| {
-            self.db.apply_batch(writes)?;
-            self.db.flush()
-        })?;
+        guarded(|| self.tree.apply_batch(writes)).inspect_err(|_| self.note_torn(before))
+    }
+
+    /// When sled cannot read a page in the course of a batch, it keeps the writes made so far. After
+    /// a failed write it takes nothing more, so then this note fails too, as it should.
+    pub fn note_torn(&self, commits: u64) {
+        let _ = guarded(|| self.tree.insert(TORN_KEY, &commits.to_be_bytes()))
+            .and_then(|_| self.sync(0));
+    }
+
+    /// Makes what has been applied durable: a batch of so many keys.
+    pub fn sync(&self, keys: usize) -> Result<(), DiskError> {
+        guarded(|| self.tree.flush())?;
         self.log.sync_data().map_err(|error| refused(&error))?;
         // sled copies a page for each key, and frees the old copies a few at a time during later
         // calls. After the last large batch there would be no such calls.
-        (0..count / KEYS_PER_COLLECTION).for_each(|_| sled::pin().flush());
-        Ok(commits)
+        (0..keys / KEYS_PER_COLLECTION).for_each(|_| sled::pin().flush());
+        Ok(())
     }
 }

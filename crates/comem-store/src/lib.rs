@@ -2,11 +2,16 @@
 //!
 //! sled alone is not enough for an acknowledged write: its `flush` does not reach the disk, it puts
 //! large values in files that it never syncs, one failed write poisons it, and it opens a damaged
-//! file by silently going back in time. [`Store`] makes up for each.
+//! file by silently going back in time. It is also slow to commit, and costly for small keys.
+//! [`Store`] makes up for each.
 
 mod chunks;
+mod coding;
 mod engine;
+mod journal;
+mod layers;
 mod marker;
+mod packs;
 
 use std::{
     io,
@@ -15,8 +20,9 @@ use std::{
 };
 
 use comem_core::{Batch, Disk, DiskError, Order, Visit};
-use engine::Engine;
+use layers::Layers;
 use marker::Marker;
+use packs::Span;
 use parking_lot::Mutex;
 
 /// The version of the layout that this build writes. Raising it needs a migration in [`Store::open`].
@@ -51,66 +57,85 @@ pub enum OpenError {
     },
 }
 
+impl OpenError {
+    fn of(dir: &Path, error: DiskError) -> Self {
+        match error {
+            DiskError::Damaged(why) => Self::Damaged { dir: dir.into(), why },
+            DiskError::Io(why) => Self::Io { dir: dir.into(), source: io::Error::other(why) },
+        }
+    }
+}
+
 /// One agent's store, in a folder of its own.
 pub struct Store {
     dir: PathBuf,
-    /// `None` after a failed commit, until sled can be opened again.
-    engine: Mutex<Option<Arc<Engine>>>,
+    /// `None` after a failed commit, until the files can be opened again.
+    layers: Mutex<Option<Arc<Layers>>>,
     marker: Mutex<Marker>,
 }
 
 impl Store {
     /// Opens the store in `dir`, or makes one.
     pub fn open(dir: &Path) -> Result<Self, OpenError> {
-        let store = Self::salvage(dir)?;
-        let commits = store
-            .with(Engine::commits)
-            .map_err(|error| OpenError::Damaged { dir: dir.into(), why: error.to_string() })?;
-        let lost = store.marker.lock().commits.saturating_sub(commits);
-        if lost > 0 {
-            return Err(OpenError::Damaged {
-                dir: dir.into(),
-                why: format!("its last {lost} commits are missing"),
-            });
-        }
-        Ok(store)
+        let marker = Marker::open(dir)?;
+        Ok(Self::new(dir, open_whole(dir, marker.commits)?, marker))
     }
 
     /// Opens whatever is left of a store, to read it. sled repairs files as it opens them, so keep a
     /// copy if the damaged bytes matter.
     pub fn salvage(dir: &Path) -> Result<Self, OpenError> {
         let marker = Marker::open(dir)?;
-        Ok(Self {
-            dir: dir.into(),
-            engine: Mutex::new(Some(Arc::new(Engine::open(dir)?))),
-            marker: Mutex::new(marker),
+        Ok(Self::new(dir, Layers::open(dir)?, marker))
+    }
+
+    fn new(dir: &Path, layers: Layers, marker: Marker) -> Self {
+        Self { dir: dir.into(), layers: Some(Arc::new(layers)).into(), marker: marker.into() }
+    }
+
+    /// Moves the latest commits from the journal into sled. They are as safe in either.
+    pub fn settle(&self) -> Result<(), DiskError> {
+        self.layers()?.check_room(&Batch::new())?;
+        self.change(Layers::settle)
+    }
+
+    fn layers(&self) -> Result<Arc<Layers>, DiskError> {
+        let mut slot = self.layers.lock();
+        if let Some(layers) = &*slot {
+            return Ok(layers.clone());
+        }
+        let layers = open_whole(&self.dir, self.marker.lock().commits);
+        let layers = layers.map_err(|error| DiskError::Io(error.to_string()))?;
+        Ok(slot.insert(Arc::new(layers)).clone())
+    }
+
+    fn change<T>(
+        &self,
+        work: impl FnOnce(&Layers) -> Result<T, DiskError>,
+    ) -> Result<T, DiskError> {
+        let outcome = work(&*self.layers()?);
+        outcome.inspect_err(|error| {
+            tracing::error!(%error, "a commit failed; the store will be opened again");
+            *self.layers.lock() = None;
         })
     }
+}
 
-    /// The store's folder.
-    pub fn dir(&self) -> &Path {
-        &self.dir
+/// Refuses files that have lost any of so many commits, or hold part of one.
+fn open_whole(dir: &Path, commits: u64) -> Result<Layers, OpenError> {
+    let layers = Layers::open(dir)?;
+    let damaged = |why| Err(OpenError::Damaged { dir: dir.into(), why });
+    if layers.engine.is_torn().map_err(|error| OpenError::of(dir, error))? {
+        return damaged("a page could not be read in the middle of a commit".into());
     }
-
-    fn with<T>(&self, work: impl FnOnce(&Engine) -> Result<T, DiskError>) -> Result<T, DiskError> {
-        // The lock is not held during the work, since a scan's visitor may read again.
-        let mut slot = self.engine.lock();
-        let engine = match &*slot {
-            Some(engine) => engine.clone(),
-            None => slot
-                .insert(Arc::new(
-                    Engine::open(&self.dir).map_err(|error| DiskError::Io(error.to_string()))?,
-                ))
-                .clone(),
-        };
-        drop(slot);
-        work(&engine)
+    match commits.saturating_sub(layers.commits()) {
+        0 => Ok(layers),
+        lost => damaged(format!("its last {lost} commits are missing")),
     }
 }
 
 impl Disk for Store {
     fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, DiskError> {
-        self.with(|engine| chunks::get(engine, key))
+        self.layers()?.get(key)
     }
 
     fn scan(
@@ -120,29 +145,14 @@ impl Disk for Store {
         order: Order,
         visit: &mut Visit<'_>,
     ) -> Result<(), DiskError> {
-        self.with(|engine| chunks::scan(engine, start, end, order, visit))
+        self.layers()?.scan(Span { start: start.into(), end: end.into() }, order, visit)
     }
 
     fn commit(&self, batch: Batch) -> Result<(), DiskError> {
-        let mut marker = self.marker.lock();
-        let bytes =
-            batch.iter().map(|(key, value)| key.len() + value.as_ref().map_or(0, Vec::len)).sum();
-        let count = batch.len();
-        let writes = self.with(|engine| {
-            engine.check_room(bytes)?;
-            chunks::encode(engine, batch)
-        })?;
-        match self.with(|engine| engine.commit(writes, count)) {
-            Ok(commits) => {
-                marker.note(commits);
-                Ok(())
-            }
-            Err(error) => {
-                tracing::error!(%error, "a commit failed; the store will be opened again");
-                *self.engine.lock() = None;
-                Err(error)
-            }
-        }
+        self.layers()?.check_room(&batch)?;
+        let commits = self.change(|layers| layers.commit(batch))?;
+        self.marker.lock().note(commits);
+        Ok(())
     }
 }
 

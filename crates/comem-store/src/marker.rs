@@ -12,7 +12,7 @@ use crate::{FORMAT_VERSION, OpenError};
 const FORMAT: &str = "format";
 const COMMITS: &str = "commits";
 
-/// A lower bound on the commits that sled must hold. It is written after each sync and never
+/// A lower bound on the commits that sled and the journal must hold. It is written after each sync and never
 /// synced itself, so it can be behind but not ahead.
 pub(crate) struct Marker {
     file: File,

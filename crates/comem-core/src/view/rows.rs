@@ -111,15 +111,25 @@ impl View {
         })
     }
 
-    /// Visits every row in order of id, which is the fastest way through all of them.
-    pub fn rows(&self, mut visit: impl FnMut(Row) -> ControlFlow<()>) -> Result<(), DiskError> {
-        self.scan_under(Table::Rows, &[], |id, bytes| decode(id, bytes).map(&mut visit))
+    /// Visits every row, oldest first. They lie on the disk in much that order.
+    /// One whose time of creation changes meanwhile may be met twice, or not at all.
+    pub fn rows(&self, visit: impl FnMut(Row) -> ControlFlow<()>) -> Result<(), DiskError> {
+        self.rows_in(Table::Timeline, visit)
     }
 
     /// Visits the rows that [`Row::is_notable`] picks, also deleted ones.
-    pub fn notable(&self, mut visit: impl FnMut(Row) -> ControlFlow<()>) -> Result<(), DiskError> {
-        self.scan_under(Table::Notable, &[], |id, _| {
-            match EntryId::from_slice(id).map(|id| self.row(id)).transpose()?.flatten() {
+    pub fn notable(&self, visit: impl FnMut(Row) -> ControlFlow<()>) -> Result<(), DiskError> {
+        self.rows_in(Table::Notable, visit)
+    }
+
+    /// The keys of `index` end in the ids of entries.
+    fn rows_in(
+        &self,
+        index: Table,
+        mut visit: impl FnMut(Row) -> ControlFlow<()>,
+    ) -> Result<(), DiskError> {
+        self.scan_under(index, &[], |key, _| {
+            match key.last_chunk().map(|id| self.row(EntryId(*id))).transpose()?.flatten() {
                 Some(row) => Ok(visit(row)),
                 None => NEXT,
             }

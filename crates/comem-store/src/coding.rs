@@ -1,0 +1,21 @@
+//! Numbers and byte strings as the packs and the journal write them: Protocol Buffers' varints.
+
+use prost::encoding::{decode_varint, encode_varint};
+
+pub(crate) fn put_number(out: &mut Vec<u8>, number: u64) {
+    encode_varint(number, out);
+}
+
+pub(crate) fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
+    put_number(out, bytes.len() as u64);
+    out.extend_from_slice(bytes);
+}
+
+pub(crate) fn take_number(input: &mut &[u8]) -> Option<u64> {
+    decode_varint(input).ok()
+}
+
+pub(crate) fn take_bytes<'a>(input: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let length = usize::try_from(take_number(input)?).ok()?;
+    input.split_off(..length)
+}

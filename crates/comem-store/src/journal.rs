@@ -1,0 +1,124 @@
+//! The file that holds the latest small commits, until sled takes many of them at once.
+//!
+//! A commit to sled wakes its pool of threads twice and waits for the disk three times. Here it is
+//! one write and one sync, in a file whose size never changes, so the sync has no metadata to write.
+//!
+//! A frame is the length and CRC-32 of its body, then the body: the commit's number, and each key
+//! with its value or none. Only zeros follow the last frame, so that no part of an older one, which
+//! may hold a peer's text, can be taken for a frame.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    os::unix::fs::FileExt,
+    path::Path,
+};
+
+use comem_core::Batch;
+
+use crate::coding::{put_bytes, put_number, take_bytes, take_number};
+
+/// About 150 writes of a short entry, which sled then takes in a few milliseconds.
+pub(crate) const JOURNAL_BYTES: usize = 256 << 10;
+const HEAD_BYTES: usize = 8;
+const REMOVED: u64 = 0;
+const SET: u64 = 1;
+
+pub(crate) struct Journal {
+    file: File,
+    /// Where the next frame goes.
+    end: usize,
+    /// From here on the file is known to hold zeros, to its full size.
+    clean_from: usize,
+    /// The frames that were there on opening. After a failed sync the system shows bytes that it
+    /// will never write, so they are written again before any frame follows them.
+    inherited: Vec<u8>,
+}
+
+impl Journal {
+    /// Gives `replay` each commit that follows number `commits`. It writes nothing, so that a repair
+    /// can still read what lies behind a damaged frame.
+    pub fn open(dir: &Path, commits: u64, mut replay: impl FnMut(Batch)) -> io::Result<Self> {
+        let mut options = File::options();
+        let file = options.read(true).write(true).create(true).open(dir.join("journal"))?;
+        let mut bytes = Vec::new();
+        (&file).take(JOURNAL_BYTES as u64).read_to_end(&mut bytes)?;
+        // A killed node may have left a frame that is not on the disk yet.
+        file.sync_data()?;
+        let mut rest = &bytes[..];
+        for number in commits + 1.. {
+            let Some((batch, after)) = read_frame(rest, number) else { break };
+            replay(batch);
+            rest = after;
+        }
+        let end = bytes.len() - rest.len();
+        let is_clean = bytes.len() == JOURNAL_BYTES && rest.iter().all(|byte| *byte == 0);
+        let clean_from = if is_clean { end } else { JOURNAL_BYTES };
+        Ok(Self { file, end, clean_from, inherited: bytes[..end].to_vec() })
+    }
+
+    /// Makes commit `number` durable, or says that there is no room for it.
+    pub fn append(&mut self, number: u64, batch: &Batch) -> io::Result<bool> {
+        let Some(frame) = write_frame(number, batch, JOURNAL_BYTES - self.end) else {
+            return Ok(false);
+        };
+        self.wipe()?;
+        self.file.write_all_at(&std::mem::take(&mut self.inherited), 0)?;
+        self.file.write_all_at(&frame, self.end as u64)?;
+        self.file.sync_data()?;
+        self.end += frame.len();
+        self.clean_from = self.end;
+        Ok(true)
+    }
+
+    /// Forgets every frame.
+    pub fn clear(&mut self) -> io::Result<()> {
+        (self.end, self.inherited) = (0, Vec::new());
+        self.wipe()
+    }
+
+    fn wipe(&mut self) -> io::Result<()> {
+        if self.clean_from > self.end {
+            self.file.write_all_at(&vec![0; self.clean_from - self.end], self.end as u64)?;
+            self.file.sync_data()?;
+            self.clean_from = self.end;
+        }
+        Ok(())
+    }
+}
+
+/// `None` if it would be longer than `room`.
+fn write_frame(number: u64, batch: &Batch, room: usize) -> Option<Vec<u8>> {
+    let mut frame = vec![0; HEAD_BYTES];
+    put_number(&mut frame, number);
+    for (key, value) in batch {
+        put_bytes(&mut frame, key);
+        put_number(&mut frame, if value.is_some() { SET } else { REMOVED });
+        value.iter().for_each(|value| put_bytes(&mut frame, value));
+        if frame.len() > room {
+            break;
+        }
+    }
+    let (head, body) = frame.split_at_mut(HEAD_BYTES);
+    head.copy_from_slice(
+        &[body.len() as u32, crc32fast::hash(body)].map(u32::to_be_bytes).concat(),
+    );
+    (frame.len() <= room).then_some(frame)
+}
+
+/// The batch of commit `number`, if `bytes` start with the whole of it, and what follows it.
+fn read_frame(bytes: &[u8], number: u64) -> Option<(Batch, &[u8])> {
+    let (length, bytes) = bytes.split_first_chunk()?;
+    let (checksum, bytes) = bytes.split_first_chunk()?;
+    let (mut body, rest) = bytes.split_at_checked(u32::from_be_bytes(*length) as usize)?;
+    if crc32fast::hash(body).to_be_bytes() != *checksum || take_number(&mut body)? != number {
+        return None;
+    }
+    let mut batch = Batch::new();
+    while !body.is_empty() {
+        let key = take_bytes(&mut body)?.to_vec();
+        let is_set = take_number(&mut body)? == SET;
+        batch.insert(key, if is_set { Some(take_bytes(&mut body)?.to_vec()) } else { None });
+    }
+    Some((batch, rest))
+}

@@ -1,0 +1,153 @@
+//! The journal's commits, laid over sled's.
+
+use std::{collections::BTreeMap, ops::Bound, path::Path};
+
+use comem_core::{Batch, DiskError, Order, Visit};
+use parking_lot::{Mutex, RwLock};
+
+use crate::{
+    OpenError, chunks,
+    engine::{Engine, refused},
+    journal::{JOURNAL_BYTES, Journal},
+    packs::{self, Span},
+};
+
+pub(crate) struct Layers {
+    pub engine: Engine,
+    /// What the journal holds. sled changes only while this is locked for writing, so a reader sees
+    /// the two at one commit.
+    recent: RwLock<Batch>,
+    /// Held for the whole of a commit.
+    journal: Mutex<Tip>,
+}
+
+struct Tip {
+    journal: Journal,
+    commits: u64,
+}
+
+impl Layers {
+    pub fn open(dir: &Path) -> Result<Self, OpenError> {
+        let engine = Engine::open(dir)?;
+        let settled = engine.commits().map_err(|error| OpenError::of(dir, error))?;
+        let (mut recent, mut commits) = (Batch::new(), settled);
+        let journal = Journal::open(dir, settled, |batch| {
+            recent.extend(batch);
+            commits += 1;
+        });
+        let journal = journal.and_then(|journal| sync_names(dir).map(|()| journal));
+        let journal = journal.map_err(|source| OpenError::Io { dir: dir.into(), source })?;
+        Ok(Self { engine, recent: recent.into(), journal: Tip { journal, commits }.into() })
+    }
+
+    pub fn commits(&self) -> u64 {
+        self.journal.lock().commits
+    }
+
+    pub fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>, DiskError> {
+        let recent = self.recent.read();
+        match recent.get(key) {
+            Some(value) => Ok(value.clone()),
+            None => chunks::get(&self.engine.tree, key),
+        }
+    }
+
+    /// No lock is held during a visit, which may read again or take long.
+    pub fn scan(
+        &self,
+        mut span: Span,
+        order: Order,
+        visit: &mut Visit<'_>,
+    ) -> Result<(), DiskError> {
+        while !span.is_empty() {
+            let mut found = self.cut(&mut span, order)?;
+            while let Some((key, whole)) = match order {
+                Order::Ascending => found.pop_first(),
+                Order::Descending => found.pop_last(),
+            } {
+                let value = whole.map_or_else(|| self.get(&key), |value| Ok(Some(value)))?;
+                if value.is_some_and(|value| visit(&key, &value).is_break()) {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The next keys of a scan, each with its value unless that lies in chunks.
+    fn cut(
+        &self,
+        span: &mut Span,
+        order: Order,
+    ) -> Result<BTreeMap<Vec<u8>, Option<Vec<u8>>>, DiskError> {
+        let recent = self.recent.read();
+        let (piece, settled) = packs::cut(&self.engine.tree, span, order)?;
+        let whole = |(key, stored): packs::Pair| (key, chunks::whole(&stored).map(<[u8]>::to_vec));
+        let mut found: BTreeMap<_, _> = settled.into_iter().map(whole).collect();
+        for (key, value) in recent.range((Bound::Included(piece.start), Bound::Excluded(piece.end)))
+        {
+            match value {
+                Some(_) => found.insert(key.clone(), value.clone()),
+                None => found.remove(key),
+            };
+        }
+        Ok(found)
+    }
+
+    /// Refuses a write that would fill the disk while sled is still healthy, so that reads go on.
+    pub fn check_room(&self, batch: &Batch) -> Result<(), DiskError> {
+        let sizes = batch.iter().map(|(key, value)| key.len() + value.as_ref().map_or(0, Vec::len));
+        self.engine.check_room(
+            batch.len() + self.recent.read().len(),
+            sizes.sum::<usize>() + JOURNAL_BYTES,
+        )
+    }
+
+    /// Makes a batch durable, and gives the count of commits. After a failure, open the files again.
+    pub fn commit(&self, batch: Batch) -> Result<u64, DiskError> {
+        let mut tip = self.journal.lock();
+        let number = tip.commits + 1;
+        if tip.journal.append(number, &batch).map_err(|error| refused(&error))? {
+            self.recent.write().extend(batch);
+        } else {
+            self.settle_with(&mut tip.journal, batch, number)?;
+        }
+        tip.commits = number;
+        Ok(number)
+    }
+
+    /// Moves the journal's commits into sled.
+    pub fn settle(&self) -> Result<(), DiskError> {
+        let Tip { journal, commits } = &mut *self.journal.lock();
+        if self.recent.read().is_empty() {
+            return Ok(());
+        }
+        self.settle_with(journal, Batch::new(), *commits)
+    }
+
+    /// sled takes the journal's commits and `batch` together or not at all.
+    fn settle_with(
+        &self,
+        journal: &mut Journal,
+        mut batch: Batch,
+        commits: u64,
+    ) -> Result<(), DiskError> {
+        for (key, value) in self.recent.read().iter() {
+            batch.entry(key.clone()).or_insert_with(|| value.clone());
+        }
+        let count = batch.len();
+        let writes = chunks::plan(&self.engine.tree, batch, commits)?;
+        let mut recent = self.recent.write();
+        self.engine.apply(writes, commits)?;
+        recent.clear();
+        drop(recent);
+        self.engine.sync(count)?;
+        journal.clear().map_err(|error| refused(&error))
+    }
+}
+
+/// Makes the names of new files, and the folder's own, as lasting as their bytes.
+fn sync_names(dir: &Path) -> std::io::Result<()> {
+    let mut folders = dir.ancestors().take(2).filter(|folder| !folder.as_os_str().is_empty());
+    folders.try_for_each(|folder| std::fs::File::open(folder)?.sync_all())
+}
