@@ -291,7 +291,7 @@ fn concurrent_edits_survive(story: &Story) -> Result<()> {
 }
 
 /// Everything derived matches the records, and all entries together are one document that Automerge
-/// loads, saves and loads again.
+/// loads, saves and loads again, and in which it finds the same fields and strings.
 pub fn store_is_sound(view: &View) -> Result<()> {
     let damage = view.check()?;
     ensure!(damage.is_empty(), "{damage:?}");
@@ -300,10 +300,24 @@ pub fn store_is_sound(view: &View) -> Result<()> {
         rows.keys().map(|entry| view.automerge(*entry)).collect::<Result<Vec<_>, _>>()?.concat();
     let document = Automerge::load(&Automerge::load(&file)?.save())?;
     for (entry, row) in &rows {
-        for name in row.fields.keys() {
+        let prefix = format!("{entry}/");
+        let keys = document.map_range(ROOT, prefix.clone()..format!("{entry}0"));
+        let names: Vec<String> = keys.map(|item| item.key[prefix.len()..].to_owned()).collect();
+        let is_shown = |name: &&String| {
+            !["created", "updated", "settled/", "reverted/"].iter().any(|it| name.starts_with(it))
+        };
+        ensure!(
+            names.iter().filter(is_shown).eq(row.fields.keys()),
+            "Automerge has the fields {names:?} in {row:?}"
+        );
+        for name in row.fields.keys().filter(|name| !name.starts_with("by/")) {
+            let values = document.get_all(ROOT, format!("{prefix}{name}"))?;
+            let theirs: Option<BTreeSet<_>> = values.iter().map(|(it, _)| it.as_str()).collect();
+            let rivals = row.conflicts.iter().filter(|conflict| conflict.field == *name);
+            let ours = rivals.map(|conflict| conflict.value.as_str()).chain([row.text(name)]);
             ensure!(
-                document.get(ROOT, format!("{entry}/{name}"))?.is_some(),
-                "Automerge has no {name} in {entry:?}"
+                theirs.is_none() || theirs == ours.collect(),
+                "Automerge has {theirs:?} for {name} in {row:?}"
             );
         }
     }

@@ -39,6 +39,8 @@ pub(crate) struct Component {
     by_hash: HashMap<ChangeHash, usize>,
     by_actor: HashMap<Actor, usize>,
     heads: BTreeSet<usize>,
+    /// The operations that set a field and that no node replaces.
+    pub(super) live: BTreeSet<OpId>,
     /// The last document built, and which nodes are in it.
     pub(super) document: Option<(Automerge, Vec<bool>)>,
 }
@@ -56,6 +58,7 @@ impl Component {
             by_hash,
             by_actor,
             heads: BTreeSet::new(),
+            live: BTreeSet::new(),
             document: None,
         }
     }
@@ -143,6 +146,12 @@ impl Component {
         self.by_actor.insert(delta.actor, at);
         self.heads.retain(|head| !parents.contains(head));
         self.heads.insert(at);
+        for op in &delta.fields {
+            op.replaces.iter().for_each(|old| _ = self.live.remove(old));
+            if op.action != Action::Delete {
+                self.live.insert(OpId { counter: op.counter, actor: delta.actor });
+            }
+        }
         self.nodes.push(Node {
             record: record.id,
             author: record.author,
@@ -186,7 +195,14 @@ impl Component {
 
     /// The nodes that count by their author's right or by a `Keep`.
     pub fn backed(&self, roster: &Roster) -> Vec<bool> {
-        self.nodes.iter().map(|node| roster.backs(node.record, node.author, &self.topic)).collect()
+        let mut backed = Vec::with_capacity(self.nodes.len());
+        for run in self.nodes.chunk_by(|a, b| a.author == b.author) {
+            let has_right = roster.writes_count(run[0].author, &self.topic);
+            let is_backed =
+                |node: &Node| has_right || roster.backs(node.record, node.author, &self.topic);
+            backed.extend(run.iter().map(is_backed));
+        }
+        backed
     }
 
     /// The nodes that count: those that are backed, and those that one of them builds on.

@@ -127,10 +127,9 @@ impl Component {
     /// Merges the included nodes, which must come with their ancestors.
     pub fn merge(&mut self, included: Vec<bool>, policy: Policy) -> Result<Merged, DiskError> {
         let heads = self.heads_of(&included);
-        let fields = match heads[..] {
-            [] => BTreeMap::new(),
-            [only] if self.is_plain_root(only) => self.fields_of_root(only),
-            _ => {
+        let fields = match self.undisputed_fields(&included) {
+            Some(fields) => fields,
+            None => {
                 self.document(&included)?;
                 guarded(|| self.fields_of_document(&included, policy))?
             }
@@ -138,24 +137,23 @@ impl Component {
         Ok(Merged { fields, heads, included })
     }
 
-    /// Most entries are one change of scalars, with nothing to merge.
-    fn is_plain_root(&self, at: usize) -> bool {
-        let node = &self.nodes[at];
-        node.parents.is_empty()
-            && node.delta.fields.iter().all(|op| matches!(op.action, Action::Put(_)))
-    }
-
-    fn fields_of_root(&self, node: usize) -> BTreeMap<String, Vec<Candidate>> {
-        let delta = &self.nodes[node].delta;
-        let puts = delta.fields.iter().filter_map(|op| {
+    /// The fields, if every change counts and each field has one scalar that nothing has replaced.
+    /// That is so for most entries, and then there is nothing for Automerge to merge.
+    fn undisputed_fields(&self, included: &[bool]) -> Option<BTreeMap<String, Vec<Candidate>>> {
+        if included.contains(&false) {
+            return None;
+        }
+        let mut fields = BTreeMap::new();
+        for &id in &self.live {
+            let node = self.node_of(id.actor)?;
+            let op = self.nodes[node].delta.field_op(id.counter)?;
             let Action::Put(value) = &op.action else { return None };
-            let id = OpId { counter: op.counter, actor: delta.actor };
-            Some((
-                op.name.clone(),
-                vec![Candidate { value: value.clone(), op: id, node, text: None }],
-            ))
-        });
-        puts.collect()
+            let only = Candidate { value: value.clone(), op: id, node, text: None };
+            if fields.insert(op.name.clone(), vec![only]).is_some() {
+                return None;
+            }
+        }
+        Some(fields)
     }
 
     fn fields_of_document(
