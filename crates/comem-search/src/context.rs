@@ -51,10 +51,10 @@ impl<'a> Context<'a> {
         Self { catalog, matches, best_bm25, cohesion: HashMap::new() }
     }
 
-    /// What each match gains from the `anchors`. Both `own` and `anchors` refer to `Matches::all`.
-    pub fn lifts(&mut self, own: &[f32], anchors: &[usize]) -> Vec<f32> {
+    /// What matches gain from the `anchors`, whose scores `own` gives. All go by their places in `Matches::all`.
+    pub fn lifts(&mut self, own: impl Fn(usize) -> f32, anchors: &[usize]) -> HashMap<usize, f32> {
         let (catalog, matches) = (self.catalog, self.matches);
-        let mut lifts = vec![0.0; own.len()];
+        let mut lifts = HashMap::<usize, f32>::new();
         let mut sittings = Vec::new();
         let mut loans = Vec::new();
         for &anchor in anchors {
@@ -74,14 +74,14 @@ impl<'a> Context<'a> {
                     let is_next = follows && distance == 1;
                     let answers = is_next && traits.asks;
                     let share = NEIGHBOUR_SHARE + if answers { ANSWER_SHARE } else { 0.0 };
-                    lifts[place] += cohesion * share * own[anchor];
+                    *lifts.entry(place).or_default() += cohesion * share * own(anchor);
                     let share = if is_next { NEXT_BORROWS } else { OTHERS_BORROW };
                     loans.push((place, cohesion * share, matches.all[anchor].held));
                 }
             }
             let held = members.iter().fold(0, |held, &place| held | matches.all[place].held);
 
-            sittings.push((members, cohesion, own[anchor], matches.weight_of(held)));
+            sittings.push((members, cohesion, own(anchor), matches.weight_of(held)));
         }
 
         // Each term is borrowed once, from the neighbour that lends most.
@@ -89,20 +89,22 @@ impl<'a> Context<'a> {
         for loans in loans.chunk_by(|a, b| a.0 == b.0) {
             let mut held = matches.all[loans[0].0].held;
             for &(place, share, offered) in loans {
-                lifts[place] += share * matches.weight_of(offered & !held) / self.best_bm25;
+                *lifts.entry(place).or_default() +=
+                    share * matches.weight_of(offered & !held) / self.best_bm25;
                 held |= offered;
             }
         }
 
         let widest = sittings.iter().map(|sitting| sitting.3).fold(f32::MIN_POSITIVE, f32::max);
-        let mut from_sitting = vec![0.0_f32; own.len()];
+        let mut from_sitting = HashMap::<usize, f32>::new();
         for (members, cohesion, score, coverage) in sittings {
             let lift = cohesion * (SITTING_SHARE * score + COVERAGE_SHARE * coverage / widest);
             for place in members {
-                from_sitting[place] = from_sitting[place].max(lift);
+                from_sitting.entry(place).and_modify(|most| *most = most.max(lift)).or_insert(lift);
             }
         }
-        lifts.iter().zip(from_sitting).map(|(near, far)| near + far).collect()
+        from_sitting.into_iter().for_each(|(place, far)| *lifts.entry(place).or_default() += far);
+        lifts
     }
 
     /// From 0 to 1: how sure it is that entries around this one continue each other.

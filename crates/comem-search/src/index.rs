@@ -213,7 +213,7 @@ impl State {
     pub fn completions(&self, prefix: &str, limit: usize) -> Result<Vec<String>, Error> {
         /// Identifiers that begin with the prefix are in the way, so look further than `limit`.
         const LOOK_AHEAD: usize = 8;
-        let recent = self.tails().flat_map(Tail::terms).filter(|term| term.starts_with(prefix));
+        let recent = self.tails().flat_map(|tail| tail.terms_from(prefix));
         let mut terms: Vec<String> = recent.map(str::to_owned).collect();
         for segment in &self.segments {
             terms.extend(segment.completions(prefix, limit * LOOK_AHEAD)?);

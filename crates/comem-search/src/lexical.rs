@@ -39,7 +39,7 @@ pub(crate) struct Match {
     pub held: u64,
     pub by_named_writer: bool,
     /// One more than the last term that was scored, so that a term and its stand-ins count once.
-    last_term: u32,
+    last_term: u16,
 }
 
 impl Match {
@@ -90,7 +90,7 @@ impl Matches {
                 self.all.push(Match { slot: *slot, ..Match::default() });
             }
             let found = &mut self.all[*place as usize];
-            if std::mem::replace(&mut found.last_term, at as u32 + 1) == at as u32 + 1 {
+            if std::mem::replace(&mut found.last_term, at as u16 + 1) == at as u16 + 1 {
                 return false;
             }
             *score *= weight;
@@ -202,7 +202,9 @@ impl<'a> Scope<'a> {
 
 pub(crate) fn find(state: &State, request: &Request<'_>) -> Result<Matches, Error> {
     let scope = Scope::new(state, request)?;
-    let mut matches = Matches { places: vec![NOWHERE; scope.stamps.len()], ..Matches::default() };
+    // Room that stays unused costs nothing, whereas growing would copy.
+    let (all, places) = (Vec::with_capacity(scope.stamps.len()), vec![NOWHERE; scope.stamps.len()]);
+    let mut matches = Matches { all, places, ..Matches::default() };
     for (at, term) in request.query.terms.iter().enumerate() {
         let exact = scope.holders(term.term.clone())?;
         let mut stand_ins = Vec::new();

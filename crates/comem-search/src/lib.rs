@@ -1,4 +1,4 @@
-//! Tokenising, indexing and ranking for comem. Internal to comem: its API may change in any release.
+//! Internal to comem: tokenising, indexing and ranking. Programs should use `comem-client`.
 //!
 //! An [`Index`] holds plain [`Document`]s and keeps none of their text. Changes go into a small
 //! in-memory tail, where they can be found at once; [`Index::flush`] moves the tail into tantivy
@@ -8,6 +8,7 @@
 //! Scores are computed here from raw postings, not by tantivy, so that the tail and the segments
 //! share one set of statistics and a score does not depend on where a document happens to lie.
 
+mod boosts;
 mod catalog;
 mod context;
 mod disk;

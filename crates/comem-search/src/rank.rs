@@ -1,18 +1,18 @@
 //! Puts the signals together: `score = (words + meaning + context) × boosts`.
 
-use std::ops::Range;
+use std::collections::HashMap;
 
 use jiff::tz::TimeZone;
 
-use crate::catalog::Traits;
+use crate::Texts;
+use crate::boosts::Boosts;
 use crate::context::Context;
-use crate::document::{DAY, Filter, Id, Micros};
+use crate::document::{Filter, Id, Micros};
 use crate::index::{Error, State};
-use crate::lexical::{self, Match, Matches};
+use crate::lexical::{self, Matches};
 use crate::model::Model;
 use crate::query::Query;
 use crate::reread::{Reader, Reading};
-use crate::{Texts, period};
 
 /// How many of the best matches lift their neighbours.
 const ANCHORS: usize = 48;
@@ -27,21 +27,6 @@ const MAX_PHRASES: usize = 3;
 const BM25_SHARE: f32 = 0.3;
 const SOFT_SHARE: f32 = 0.55;
 const GIST_SHARE: f32 = 0.25;
-
-const NAMED_WRITER: f32 = 1.75;
-const IN_PERIOD: f32 = 2.5;
-/// Things are often written down a little after they happen.
-const SOON_AFTER_PERIOD: f32 = 2.0;
-const SOON: Micros = 7 * DAY;
-const TELLS_WHEN: f32 = 1.4;
-const ONLY_ASKS: f32 = 0.8;
-
-/// These are small, so that they decide only near ties.
-const SHARED: f32 = 1.05;
-const PER_IMPORTANCE: f32 = 0.02;
-const NO_CONFIDENCE_LOSS: f32 = 0.08;
-const NEWNESS_GAIN: f32 = 0.02;
-const NEWNESS_HALVES: Micros = 90 * DAY;
 
 pub struct Request<'a> {
     pub query: &'a Query,
@@ -70,58 +55,29 @@ pub struct Explanation {
     pub boosts: Vec<(&'static str, f32)>,
 }
 
-struct Boosts<'a> {
-    request: &'a Request<'a>,
-    periods: Vec<Range<Micros>>,
-}
-
-impl Boosts<'_> {
-    fn of(&self, found: &Match, traits: &Traits) -> [(&'static str, f32); 8] {
-        let when = |applies: bool, factor: f32| if applies { factor } else { 1.0 };
-        let created = traits.created;
-        let period = if self.periods.iter().any(|period| period.contains(&created)) {
-            IN_PERIOD
-        } else {
-            let soon_after =
-                |period: &Range<Micros>| (period.end..period.end + SOON).contains(&created);
-            when(self.periods.iter().any(soon_after), SOON_AFTER_PERIOD)
-        };
-        let age = self.request.now.saturating_sub(created).max(0) as f32 / NEWNESS_HALVES as f32;
-        [
-            ("writer", when(found.by_named_writer, NAMED_WRITER)),
-            ("date", period),
-            ("tells when", when(self.request.query.asks_when && traits.tells_time, TELLS_WHEN)),
-            ("question", when(traits.ends_asking, ONLY_ASKS)),
-            ("shared", when(traits.shared, SHARED)),
-            ("importance", 1.0 + PER_IMPORTANCE * (f32::from(traits.weight) / 10.0 - 3.0)),
-            (
-                "confidence",
-                1.0 - NO_CONFIDENCE_LOSS * f32::from(100 - traits.confidence.min(100)) / 100.0,
-            ),
-            ("recency", 1.0 + NEWNESS_GAIN / (1.0 + age)),
-        ]
-    }
-}
-
-/// The parts of each score, in the order of `Matches::all`.
-struct Scores {
-    words: Vec<f32>,
-    /// `words` plus meaning.
-    own: Vec<f32>,
-    context: Vec<f32>,
-    boost: Vec<f32>,
-}
-
-impl Scores {
-    fn total(&self, place: usize) -> f32 {
-        (self.own[place] + self.context[place]) * self.boost[place]
-    }
-}
-
+/// A common word matches most of the index, so scores are kept only for the few matches that have
+/// more to them than BM25. Matches go by their places in `Matches::all`.
 struct Ranking<'a> {
     state: &'a State,
     matches: &'a Matches,
-    scores: Scores,
+    boosts: Boosts<'a>,
+    best_bm25: f32,
+    bm25_share: f32,
+    reread: HashMap<usize, Own>,
+    context: HashMap<usize, f32>,
+}
+
+/// What a match scores by its own text.
+#[derive(Clone, Copy)]
+struct Own {
+    words: f32,
+    meaning: f32,
+}
+
+impl Own {
+    fn sum(self) -> f32 {
+        self.words + self.meaning
+    }
 }
 
 pub(crate) fn search(
@@ -131,27 +87,21 @@ pub(crate) fn search(
 ) -> Result<Vec<Hit>, Error> {
     let matches = lexical::find(state, request)?;
     let sure = matches.all.iter().filter(|found| found.is_sure());
-    let Some(best) = sure.map(|found| found.bm25).reduce(f32::max) else { return Ok(Vec::new()) };
-    let boosts = Boosts {
-        request,
-        periods: period::named_in(&request.query.text, request.now, request.zone),
+    let Some(best_bm25) = sure.map(|found| found.bm25).reduce(f32::max) else {
+        return Ok(Vec::new());
     };
-    let boosts_of = |found: &Match| boosts.of(found, &state.catalog.traits[found.slot as usize]);
-    let words: Vec<f32> = matches.all.iter().map(|found| found.bm25 / best).collect();
-    let scores = Scores {
-        own: words.clone(),
-        context: vec![0.0; words.len()],
-        boost: matches
-            .all
-            .iter()
-            .map(|found| boosts_of(found).iter().map(|boost| boost.1).product())
-            .collect(),
-        words,
+    let mut ranking = Ranking {
+        state,
+        matches: &matches,
+        boosts: Boosts::new(request),
+        best_bm25,
+        bm25_share: 1.0,
+        reread: HashMap::new(),
+        context: HashMap::new(),
     };
-    let mut ranking = Ranking { state, matches: &matches, scores };
-    let mut context = Context::new(&state.catalog, &matches, best);
+    let mut context = Context::new(&state.catalog, &matches, best_bm25);
     let mut anchors = ranking.best(ANCHORS);
-    ranking.scores.context = context.lifts(&ranking.scores.own, &anchors);
+    ranking.context = context.lifts(|place| ranking.own(place).sum(), &anchors);
 
     let reader = Reader::new(state, request.query, &matches.weights, request.model);
     if reader.reads_meaning() || !request.query.phrases.is_empty() {
@@ -160,17 +110,35 @@ pub(crate) fn search(
                 anchors.push(place);
             }
         }
-        ranking.scores.context = context.lifts(&ranking.scores.own, &anchors);
+        ranking.context = context.lifts(|place| ranking.own(place).sum(), &anchors);
     }
 
     let places = ranking.best(request.limit);
-    let mut hits: Vec<Hit> =
-        places.iter().map(|&place| ranking.hit(place, &boosts_of(&matches.all[place]))).collect();
+    let mut hits: Vec<Hit> = places.iter().map(|&place| ranking.hit(place)).collect();
     ranking.name_words(&places, &mut hits);
     Ok(hits)
 }
 
 impl Ranking<'_> {
+    fn own(&self, place: usize) -> Own {
+        let words = self.matches.all[place].bm25 / self.best_bm25 * self.bm25_share;
+        self.reread.get(&place).copied().unwrap_or(Own { words, meaning: 0.0 })
+    }
+
+    fn lift(&self, place: usize) -> f32 {
+        self.context.get(&place).copied().unwrap_or(0.0)
+    }
+
+    fn boosts(&self, place: usize) -> [(&'static str, f32); 8] {
+        let found = &self.matches.all[place];
+        self.boosts.of(found, &self.state.catalog.traits[found.slot as usize])
+    }
+
+    fn total(&self, place: usize) -> f32 {
+        let boost: f32 = self.boosts(place).iter().map(|boost| boost.1).product();
+        (self.own(place).sum() + self.lift(place)) * boost
+    }
+
     /// The best `count` of the matches that may be listed, best first, and newest first among equals.
     fn best(&self, count: usize) -> Vec<usize> {
         let (all, catalog) = (&self.matches.all, &self.state.catalog);
@@ -185,11 +153,16 @@ impl Ranking<'_> {
         let order = |a: &(f32, usize), b: &(f32, usize)| {
             b.0.total_cmp(&a.0).then_with(|| age(b.1).cmp(&age(a.1)))
         };
+        let mut has_more = vec![false; all.len()];
+        self.reread.keys().chain(self.context.keys()).for_each(|&place| has_more[place] = true);
         let mut best: Vec<(f32, usize)> = Vec::new();
-        let mut cut_off = 0.0;
+        let (scale, mut cut_off) = (self.bm25_share / self.best_bm25, 0.0);
         for (place, found) in all.iter().enumerate() {
-            let score = self.scores.total(place);
-            if score >= cut_off && (found.is_sure() || self.scores.context[place] > 0.0) {
+            if !has_more[place] && found.bm25 * scale * self.boosts.ceiling(found) < cut_off {
+                continue;
+            }
+            let score = self.total(place);
+            if score >= cut_off && (found.is_sure() || self.lift(place) > 0.0) {
                 best.push((score, place));
                 if best.len() > count.saturating_mul(4) {
                     cut_off = best.select_nth_unstable_by(count, order).1.0;
@@ -211,32 +184,30 @@ impl Ranking<'_> {
             text.map(|text| reader.read(&text, found.held)).unwrap_or_default()
         };
         let readings: Vec<Reading> = places.iter().map(read).collect();
-        let Scores { words, own, .. } = &mut self.scores;
         if reader.reads_meaning() {
-            words.iter_mut().for_each(|score| *score *= BM25_SHARE);
-            own.clone_from(words);
+            self.bm25_share = BM25_SHARE;
         }
         let most =
             |part: fn(&Reading) -> f32| readings.iter().map(part).fold(f32::MIN_POSITIVE, f32::max);
         let (most_words, most_gist) = (most(|reading| reading.words), most(|reading| reading.gist));
         for (&place, reading) in places.iter().zip(&readings) {
-            words[place] *= 1.0 + PHRASE_GAIN * reading.phrases.min(MAX_PHRASES) as f32;
-            own[place] = words[place]
-                + SOFT_SHARE * (reading.words / most_words).powi(2)
+            let phrases = 1.0 + PHRASE_GAIN * reading.phrases.min(MAX_PHRASES) as f32;
+            let meaning = SOFT_SHARE * (reading.words / most_words).powi(2)
                 + GIST_SHARE * (reading.gist / most_gist).powi(2);
+            self.reread.insert(place, Own { words: self.own(place).words * phrases, meaning });
         }
         places
     }
 
-    fn hit(&self, place: usize, boosts: &[(&'static str, f32)]) -> Hit {
+    fn hit(&self, place: usize) -> Hit {
         let explanation = Explanation {
             words: Vec::new(),
-            meaning: self.scores.own[place] - self.scores.words[place],
-            context: self.scores.context[place],
-            boosts: boosts.iter().copied().filter(|&(_, factor)| factor != 1.0).collect(),
+            meaning: self.own(place).meaning,
+            context: self.lift(place),
+            boosts: self.boosts(place).into_iter().filter(|&(_, factor)| factor != 1.0).collect(),
         };
         let id = self.state.catalog.identities[self.matches.all[place].slot as usize].id;
-        Hit { id, score: self.scores.total(place), explanation }
+        Hit { id, score: self.total(place), explanation }
     }
 
     /// Shares each hit's word score out among the terms that earned it.
@@ -248,8 +219,7 @@ impl Ranking<'_> {
         for holders in &self.matches.holders {
             for &(slot, score) in &holders.scores {
                 if let Some(rank) = (ranks[slot as usize] as usize).checked_sub(1) {
-                    let scale =
-                        self.scores.words[places[rank]] / self.matches.all[places[rank]].bm25;
+                    let scale = self.own(places[rank]).words / self.matches.all[places[rank]].bm25;
                     hits[rank].explanation.words.push((holders.term.clone(), score * scale));
                 }
             }

@@ -14,6 +14,8 @@ pub(crate) struct Posting {
 #[derive(Default)]
 pub(crate) struct Tail {
     postings: HashMap<Box<str>, Vec<Posting>>,
+    /// Each term after a space. Searching this for a prefix is far faster than asking each key.
+    vocabulary: String,
     /// Each document's packed numbers and terms.
     pub added: Vec<([u64; COLUMNS], String)>,
     pub removed: Vec<Stamp>,
@@ -31,6 +33,7 @@ impl Tail {
                 },
                 None => {
                     self.postings.insert(term.into(), vec![first]);
+                    self.vocabulary.extend([" ", term]);
                 }
             }
         }
@@ -42,7 +45,10 @@ impl Tail {
         self.postings.get(term).map_or(&[], Vec::as_slice)
     }
 
-    pub fn terms(&self) -> impl Iterator<Item = &str> {
-        self.postings.keys().map(AsRef::as_ref)
+    pub fn terms_from(&self, prefix: &str) -> Vec<&str> {
+        let sought = format!(" {prefix}");
+        let starts =
+            memchr::memmem::find_iter(self.vocabulary.as_bytes(), &sought).map(|at| at + 1);
+        starts.filter_map(|start| self.vocabulary[start..].split(' ').next()).collect()
     }
 }
