@@ -3,40 +3,39 @@
 //! One [`Node`] serves one agent. Its writer thread owns the replica and the syncer, and groups writes into durable
 //! commits. Every other thread reads through a [`Reader`]. Each feature is a module that `slices` wires in.
 
-pub mod api;
+mod api;
 pub mod config;
-pub mod entries;
+mod entries;
 pub mod errors;
 mod events;
-pub mod fields;
-pub mod filter;
-mod heap;
+mod fields;
+mod filter;
 pub mod home;
-pub mod http;
-pub mod links;
+mod http;
+mod links;
 mod logging;
-pub mod members;
+mod members;
 mod node;
 mod present;
-pub mod private_files;
+mod private_files;
 mod reader;
 mod run;
 mod slices;
-pub mod sponsoring;
+mod sponsoring;
 mod status;
-pub mod teams;
+mod teams;
 pub mod when;
 mod writer;
 
-pub mod agents;
-pub mod files;
-pub mod git;
-pub mod knowledge;
-pub mod network;
+mod agents;
+mod files;
+mod git;
+mod knowledge;
+mod network;
 pub mod search;
-pub mod tasks;
+mod tasks;
 pub mod trust;
-pub mod web;
+mod web;
 
 pub use filter::Filter;
 pub use home::{create_home, is_running};

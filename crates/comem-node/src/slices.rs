@@ -24,7 +24,7 @@ macro_rules! states {
         }
     };
 }
-states!(agents, files, git, http, knowledge, network, search, sponsoring, tasks, trust, web);
+states!(files, git, http, knowledge, network, search, sponsoring, trust, web);
 
 pub(crate) fn routes(api: &mut Api) {
     status::routes(api);
@@ -54,11 +54,9 @@ pub(crate) async fn start(node: &Node) -> Result<(), ApiError> {
     knowledge::start(node);
     files::start(node);
     tasks::start(node);
-    agents::start(node);
     trust::start(node);
     git::start(node);
     web::start(node);
-    crate::heap::start(node);
     Ok(())
 }
 

@@ -1,5 +1,7 @@
 //! The `comem` command line and MCP server, both plain clients of a node's API.
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod allocator;
 mod args;
 mod ask;
 mod cli;
