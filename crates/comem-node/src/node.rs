@@ -137,13 +137,18 @@ impl Node {
         answer
     }
 
-    /// Runs `work` on a thread that may block.
-    pub async fn blocking<T: Send + 'static>(
+    /// Runs `work` on a thread that may block. It starts at once, whether or not this future is awaited.
+    pub fn blocking<T, F>(
         &self,
-        work: impl FnOnce(&Node) -> Result<T, ApiError> + Send + 'static,
-    ) -> Result<T, ApiError> {
+        work: F,
+    ) -> impl Future<Output = Result<T, ApiError>> + Send + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&Node) -> Result<T, ApiError> + Send + 'static,
+    {
         let node = self.clone();
-        finished(self.0.runtime.spawn_blocking(move || work(&node)).await)
+        let task = self.0.runtime.spawn_blocking(move || work(&node));
+        async move { finished(task.await) }
     }
 
     /// Runs `work` to its end even if the caller is dropped, as a handler is when its client goes away.

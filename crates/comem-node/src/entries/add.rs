@@ -127,20 +127,21 @@ fn check(node: &Node, reader: &Reader, request: &AddEntry) -> Result<(), ApiErro
     reader.check_put(node, &target, &patch, request.allow_secret)
 }
 
-pub async fn add(node: Node, request: AddEntry) -> Result<Added, ApiError> {
-    let row = node.write(move |writer| write(writer, &request, request.allow_secret)).await?;
-    node.blocking(move |node| {
-        let reader = node.reader();
-        Ok(build!(Added {
-            entry: reader.entry(&row)?,
-            similar: search::similar(node, &reader, &row)
-        }))
-    })
-    .await
+async fn add(node: Node, request: AddEntry) -> Result<Added, ApiError> {
+    let look = |node: &Node, row: Row| node.blocking(move |node| Ok(search::similar(node, &row)));
+    let written = node.write(move |writer| {
+        let is_first = writer.replica.view().cursor() == writer.node.view().cursor();
+        let row = write(writer, &request, request.allow_secret)?;
+        // The search goes on while the commit waits for the disk, unless it would miss that commit's earlier writes.
+        let early = is_first.then(|| look(writer.node, row.clone()));
+        Ok((writer.reader().entry(&row)?, row, early))
+    });
+    let (entry, row, early) = written.await?;
+    Ok(build!(Added { entry, similar: early.unwrap_or_else(|| look(&node, row)).await? }))
 }
 
 /// Checks every entry before it writes any. It blocks.
-pub fn add_many(node: &Node, requests: Vec<AddEntry>) -> Result<Vec<Added>, ApiError> {
+fn add_many(node: &Node, requests: Vec<AddEntry>) -> Result<Vec<Added>, ApiError> {
     let reader = node.reader();
     for (at, request) in requests.iter().enumerate() {
         check(node, &reader, request).map_err(numbered(at))?;

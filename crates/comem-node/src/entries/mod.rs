@@ -5,13 +5,11 @@ mod edit;
 mod put;
 mod read;
 
-pub use self::add::{add, add_many};
-pub use self::edit::edit;
 use crate::api::Api;
 
 pub(crate) fn routes(api: &mut Api) {
     add::routes(api);
-    api.route(edit)
+    api.route(edit::edit)
         .route(edit::remove)
         .route(edit::restore)
         .read(edit::remove_many)

@@ -126,8 +126,9 @@ fn rounded(score: f32) -> f64 {
     (f64::from(score) * 1e4).round() / 1e4
 }
 
-/// The entries most like one that was just written. The write has succeeded, so a failure here is only logged.
-pub fn similar(node: &Node, reader: &Reader, row: &Row) -> Vec<Similar> {
+/// The entries most like one that was just written. That write must not fail for this, so a failure is only logged.
+pub fn similar(node: &Node, row: &Row) -> Vec<Similar> {
+    let reader = &node.reader();
     let look = || -> Result<Vec<Similar>, ApiError> {
         let (document, now) = (documents::document(reader, row)?, documents::micros(reader.now));
         let rows = documents::Rows::new(reader);
