@@ -41,6 +41,18 @@ fn a_reader_cannot_write_and_holds_no_byte_of_other_topics() {
 }
 
 #[test]
+fn the_command_that_a_refusal_names_adds_the_right_and_keeps_the_others() {
+    let owner = Home::new("owner");
+    owner.ok("team create lab");
+    let wu = owner.recruit("wu", "--read '*' --write deploy");
+    let refusal = wu.fails(4, ["add", "mine", "--topic", "lab/wu's $notes"]);
+    let command = refusal.split('`').nth(1).unwrap().strip_prefix("comem ").unwrap();
+    let granted = owner.json(command)[0].take();
+    assert_eq!(granted["read"], serde_json::json!(["*"]));
+    assert_eq!(granted["write"], serde_json::json!(["deploy", "wu's $notes"]));
+}
+
+#[test]
 fn a_right_names_a_whole_topic_until_it_is_widened() {
     let owner = Home::new("owner");
     owner.ok("team create acme");

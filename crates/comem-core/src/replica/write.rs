@@ -4,8 +4,8 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::Replica;
 use crate::{
-    AgentKey, DiskError, EntryId, Patch, Record, Row, SetId, Standing, Team, TeamId, Time, Topic,
-    Version, View, WriteError,
+    AgentKey, DiskError, EntryId, Patch, Record, Rights, Row, SetId, Standing, Team, TeamId, Time,
+    Topic, Version, View, WriteError,
     entry::{Component, Delta, Draft, Header, Merged, Rejected},
     field, limits,
 };
@@ -71,6 +71,18 @@ fn merge(
     component.merge(included, team.roster.policy(SetId::of(team.id, Some(&component.topic))))
 }
 
+/// `member set` replaces a member's rights, so the command repeats those that it has.
+fn widening_command(team: &str, who: &str, rights: &Rights, topic: &Topic) -> String {
+    let [read, mut write] = rights.to_wire();
+    write.push(topic.to_string());
+    let (read, write) = (read.join(","), write.join(","));
+    let mut words = vec!["comem", "member", "set", who, "--team", team, "--write", &write];
+    if !read.is_empty() {
+        words.extend(["--read", &read]);
+    }
+    shlex::try_join(words).unwrap_or_default()
+}
+
 impl View {
     /// Says why this agent may not write to a topic, if it may not.
     pub fn check_write(&self, team: TeamId, topic: &Topic) -> Result<(), WriteError> {
@@ -80,11 +92,12 @@ impl View {
         }
         let (name, who) = (&team.name, team.roster.name_of(self.me));
         Err(WriteError::NotPermitted(
-            match team.roster.member(self.me).map(|member| member.standing) {
-                Some(Standing::Active) => format!(
-                    "{who} may not write to {name}/{topic}; ask an admin to run `comem member set {who} --write {topic}`"
+            match team.roster.member(self.me).map(|member| (member.standing, &member.rights)) {
+                Some((Standing::Active, rights)) => format!(
+                    "{who} may not write to {name}/{topic}; ask an admin to run `{}`",
+                    widening_command(name, &who, rights, topic)
                 ),
-                Some(Standing::Left) => {
+                Some((Standing::Left, _)) => {
                     format!("{who} has left the team {name}; ask an admin for a new invite")
                 }
                 _ => {
