@@ -150,6 +150,20 @@ fn two_files_made_apart_under_one_name_lose_nothing() {
 }
 
 #[test]
+fn a_template_gives_way_to_a_real_file_and_is_set_aside() {
+    let (template, real) = ("# Profile (template)\n\n- Name: Li\n", "# Profile\n\n- City: Wuhan\n");
+    let [li, wu] = team("acme", ["li", "wu"]);
+    li.write("notes/profile.md", template);
+    li.ok("folder add notes --topic notes");
+    converge("acme", &[&li, &wu]);
+    wu.write("notes/profile.md", real);
+    let report = wu.json("folder add notes --topic notes");
+    let copy = report["set_aside"][0].as_str().unwrap();
+    assert_eq!(read(&wu, &format!("notes/{copy}")).as_deref(), Some(template));
+    wait_for_file(&li, "notes/profile.md", Some(real));
+}
+
+#[test]
 fn a_deleted_files_name_can_be_used_again_on_both_sides() {
     let [li, wu] = mirrored(&[("todo.md", "- call 100\n")]);
     fs::remove_file(path(&li, "notes/todo.md")).unwrap();

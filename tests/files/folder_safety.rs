@@ -163,3 +163,28 @@ fn a_file_is_never_seen_half_written() {
         }
     });
 }
+
+#[test]
+fn joining_another_device_leaves_every_file_in_place() {
+    const FILES: usize = 20;
+    let (desk, laptop) = (Home::new("li"), Home::new("li"));
+    for number in 0..FILES {
+        laptop.write(&format!("notes/{number}.md"), format!("note {number}\n"));
+    }
+    laptop.ok("folder add notes --topic notes");
+    let ticket = desk.invite("laptop --device");
+    let is_whole = || {
+        let report = &laptop.http("GET", "/v1/folders", &json!(null)).json()[0];
+        assert_eq!((&report["state"], &report["files"]), (&json!("live"), &json!(FILES)));
+        assert_eq!(files_under(&path(&laptop, "notes")).len(), FILES, "{report}");
+    };
+    // Each request makes a pass, so one is under way when the entries move to the desk's team.
+    std::thread::scope(|scope| {
+        let joining = scope.spawn(|| laptop.join(&ticket));
+        while !joining.is_finished() {
+            is_whole();
+        }
+    });
+    is_whole();
+    eventually("the desk has the notes", || desk.contents().len() == FILES);
+}

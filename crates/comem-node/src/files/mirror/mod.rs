@@ -157,8 +157,7 @@ impl Mirror {
         self.is_touched.store(false, Ordering::Relaxed);
         self.digests = self.digests_now(node);
         self.due = Instant::now() + RESCAN;
-        let outcome = self.follow_personal_team(node).and_then(|()| Pass::run(node, self));
-        let mut report = outcome.unwrap_or_else(|error| {
+        let mut report = self.compare(node).unwrap_or_else(|error| {
             self.watcher = None;
             build!(Folder {
                 state: FolderState::Paused,
@@ -176,13 +175,20 @@ impl Mirror {
     }
 
     /// When this home joins another device's `personal`, that team takes the place and the entries of its own.
-    fn follow_personal_team(&mut self, node: &Node) -> Result<(), ApiError> {
-        let reader = node.reader();
-        if !self.settings.is_personal || reader.team(self.place.team).is_some() {
-            return Ok(());
+    /// A pass fails if that has happened, before it or in its course.
+    fn compare(&mut self, node: &Node) -> Result<Folder, ApiError> {
+        match Pass::run(node, self) {
+            Err(_) if self.settings.is_personal && node.view().team(self.place.team).is_none() => {
+                self.follow_personal_team(node)?;
+                Pass::run(node, self)
+            }
+            outcome => outcome,
         }
+    }
+
+    fn follow_personal_team(&mut self, node: &Node) -> Result<(), ApiError> {
         let settings = Settings {
-            team: reader.find_team(PERSONAL)?.id,
+            team: node.reader().find_team(PERSONAL)?.id,
             identity: None,
             ..self.settings.clone()
         };

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use comem_client::files::{Folder, FolderState, Skipped};
 use comem_client::{ApiError, ErrorCode, build};
-use comem_core::{Row, TeamKind};
+use comem_core::{EntryId, Row, TeamKind};
 use comem_formats::Format;
 
 use super::Mirror;
 use super::ledger::{self, Level, Tracked};
+use crate::errors::OrApiError;
 use crate::files::document::{self, Body, Hash};
 use crate::files::paths::Rules;
 use crate::files::tree::{Listing, Stamp, TextFile, Tree};
@@ -181,6 +182,22 @@ impl<'a> Pass<'a> {
             row.team == *team && row.topic == *topic && document::path_of(row).is_some()
         };
         self.node.reader().notable_where(is_wanted)
+    }
+
+    /// A tracked entry's row. After `None`, a new view's roster tells whether it was purged.
+    ///
+    /// A commit's rows go before views show its teams, so only the writer can say that the row did not go with its
+    /// whole team. If it did, the pass must end: the document has moved, and its file must stay.
+    pub fn row(&self, entry: EntryId) -> Result<Option<Row>, ApiError> {
+        let (row, team) = (self.node.view().row(entry).api()?, self.mirror.place.team);
+        if row.is_none()
+            && self.node.write_blocking(move |writer| Ok(writer.reader().team(team).is_none()))?
+        {
+            return Err(ApiError::unavailable(
+                "another device's team is taking the place of its own",
+            ));
+        }
+        Ok(row)
     }
 
     /// Lists a file's trouble, and passes the node's on.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use comem_client::ApiError;
-use comem_core::{Conflict, Patch, Row, Target, field, limits};
+use comem_core::{Conflict, Patch, Row, Target, Team, field, limits};
 
 use super::combine::combine;
 use super::ledger::{Level, Tracked};
@@ -85,11 +85,10 @@ impl Pass<'_> {
             return Ok(());
         }
         let Some((file, _)) = self.read(path)? else { return Ok(()) };
-        let view = self.node.view();
-        let is_purged = view
-            .team(self.mirror.place.team)
-            .is_some_and(|team| team.roster.purged().contains(&tracked.entry));
-        if !is_purged && view.row(tracked.entry).api()?.is_none() {
+        let is_purged = |team: &Team| team.roster.purged().contains(&tracked.entry);
+        if self.row(tracked.entry)?.is_none()
+            && !self.node.view().team(self.mirror.place.team).is_some_and(is_purged)
+        {
             self.set_aside(path, &file)?;
         }
         // After a crash between these steps the file counts as new. The other way round, it would count as deleted.

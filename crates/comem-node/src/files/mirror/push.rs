@@ -10,7 +10,6 @@ use super::combine::combine;
 use super::ledger::{self, Level, Tracked};
 use super::pass::{Pass, SAVE_TIME, Trouble, by_path};
 use crate::Writer;
-use crate::errors::OrApiError;
 use crate::files::document::{self, Body, Hash};
 
 /// The hash of the text that whoever deleted a file had seen. Another text means an edit at the same time, which wins.
@@ -62,7 +61,7 @@ impl Pass<'_> {
         documents: &BTreeMap<String, Row>,
     ) -> Result<(), Trouble> {
         let Some(tracked) = self.mirror.tracked.get(path).cloned() else { return Ok(()) };
-        let row = self.node.view().row(tracked.entry).api()?.filter(|row| !row.is_deleted());
+        let row = self.row(tracked.entry)?.filter(|row| !row.is_deleted());
         if row.is_none() || self.is_replaced || !self.may_write {
             // Forgetting a file makes the pull bring it back, if its document is still there.
             return Ok(self.track(path, None)?);
@@ -126,7 +125,7 @@ impl Pass<'_> {
 
     fn push_edit(&mut self, path: &str, tracked: Tracked) -> Result<(), Trouble> {
         let Some((file, body)) = self.read(path)? else { return Ok(()) };
-        let row = self.node.view().row(tracked.entry).api()?;
+        let row = self.row(tracked.entry)?;
         let hash = body.hash();
         match row {
             // Another way, such as a restored backup or a second agent's mirror, has brought the same text.
