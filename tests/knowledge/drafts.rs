@@ -20,6 +20,15 @@ fn shared(agent: &Agent) -> Vec<String> {
 }
 
 #[test]
+fn importing_a_drafts_export_changes_nothing() {
+    let li = Home::new("li");
+    note(&li, "private", "We decided on tea");
+    summarize(&li, "");
+    li.ok("export --topic private/summaries -o drafts.jsonl");
+    assert_eq!(li.json("import drafts.jsonl")["unchanged"], 1);
+}
+
+#[test]
 fn a_day_of_private_notes_becomes_one_private_draft() {
     let li = Home::new("li");
     note(&li, "private", "Fixed the login bug. Learned that sled does not fsync, e.g. on Linux.");
@@ -87,6 +96,28 @@ fn each_agent_summarizes_its_own_notes() {
     li.write("workspace-claude/memory/2026-03-01.md", "- Side workspace\n");
     let drafts = column(&summarize(&li, "--all-agents --from workspace"), "content");
     assert!(drafts[0].contains("Main") && drafts[1].contains("Side"), "{drafts:?}");
+}
+
+#[test]
+fn an_agent_that_setup_named_summarizes_its_openclaw_workspace() {
+    let li = Home::new("li");
+    li.add_agent("openclaw-ops", "");
+    li.write("workspace/memory/2026-03-01.md", "- Main workspace\n");
+    li.write("workspace-ops/memory/2026-03-01.md", "- Rotated the logs\n");
+    let drafts = column(&summarize(&li, "--all-agents --from workspace"), "content");
+    assert!(drafts.len() == 2 && drafts[1].contains("Rotated"), "{drafts:?}");
+}
+
+#[test]
+fn the_preview_shows_the_labels_that_would_be_shared() {
+    let li = Home::new("li");
+    let entry = json!({"content": "Shipped the parser", "topic": "private", "tags": ["rust"],
+        "scene": "late at night", "persona": "engineer", "category": "work"});
+    let id = text(&li.http("POST", "/v1/entries", &entry).json(), "id");
+    let preview = li.run(["publish", &id, "--topic", "daily"]).stderr;
+    for line in ["scene: late at night", "persona: engineer", "category: work", "tags: rust"] {
+        assert!(preview.contains(line), "{preview}");
+    }
 }
 
 #[test]
@@ -159,6 +190,28 @@ fn the_node_drafts_a_summary_that_is_due_and_shares_it_only_if_told_to() {
         });
         assert_eq!(shared(&li).len(), usize::from(publish));
     }
+}
+
+#[test]
+fn a_summary_whose_copy_was_deleted_is_not_published_again() {
+    let li = Home::new("li");
+    let note_yesterday = |content: &str| {
+        let entry = json!({"content": content, "topic": "private", "created": "1d"});
+        assert!(li.http("POST", "/v1/entries", &entry).status < 300);
+    };
+    li.ok("config set summary.at never");
+    note_yesterday("Tuned the cache");
+    li.ok("config set summary.publish daily");
+    li.ok("config set summary.at 00:00");
+    eventually("the summary is published", || shared(&li).len() == 1);
+    li.ok(["rm", &text(&li.json("list --team personal")[0], "id")]);
+
+    note_yesterday("Tuned it again");
+    li.add("private", "Fed the cat");
+    // A new time makes both days due again, and today is summarized last.
+    li.ok("config set summary.at 00:01");
+    eventually("today's summary is published", || shared(&li).concat().contains("Fed the cat"));
+    assert_eq!(shared(&li).len(), 1);
 }
 
 #[test]

@@ -5,13 +5,12 @@ use std::time::Duration;
 use comem_client::knowledge::Publish;
 use comem_client::{ApiError, build};
 use jiff::civil::{Date, Time as TimeOfDay};
-use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 use serde::{Deserialize, Serialize};
 
-use super::drafts;
-use crate::Node;
+use super::{drafts, publish};
 use crate::errors::OrApiError;
+use crate::{Node, when};
 
 const TABLE: &str = "summary";
 const LAST_RUN: &[u8] = b"last run";
@@ -45,7 +44,7 @@ pub(super) async fn run(node: Node) {
 }
 
 fn check(node: &Node) -> Result<(), ApiError> {
-    let now = TimeZone::system().to_datetime(Timestamp::now());
+    let now = when::civil(when::now());
     let at = node.setting("summary.at").and_then(|at| TimeOfDay::strptime("%H:%M", at).ok());
     let due = at.map(|at| Due {
         date: if now.time() >= at { now.date() } else { now.date().saturating_sub(1.day()) },
@@ -80,7 +79,7 @@ fn summarize(node: &Node, date: Date) -> Result<(), ApiError> {
         node.setting("summary.publish").filter(|topic| !topic.is_empty() && topic != "none");
     if let Some(draft) = drafts::redraft(node, date, topic.is_some())?
         && topic.is_some()
-        && let Err(error) = drafts::publish(node, build!(Publish { id: draft.to_string(), topic }))
+        && let Err(error) = publish::publish(node, build!(Publish { id: draft.to_string(), topic }))
     {
         tracing::warn!(%draft, code = ?error.code, "the summary stays private; `comem publish` tells why");
     }

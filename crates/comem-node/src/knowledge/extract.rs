@@ -6,6 +6,8 @@ use std::fmt::Write;
 
 use jiff::civil::Date;
 
+use crate::search::excerpt;
+
 const MAX_ITEM_CHARS: usize = 300;
 const ABBREVIATIONS: [&str; 9] = ["Dr", "Mr", "Mrs", "Ms", "Prof", "St", "vs", "e.g", "i.e"];
 
@@ -110,8 +112,10 @@ pub(super) fn summarize(date: Date, notes: &[Note]) -> Option<Summary> {
         chosen.sort_by_key(|(_, item)| std::cmp::Reverse(item.1));
         chosen.truncate(most);
         chosen.sort_by_key(|(order, _)| *order);
-        let mut lines: Vec<String> =
-            chosen.iter().map(|(_, item)| format!("- {}", shorten(item.2))).collect();
+        let mut lines: Vec<String> = chosen
+            .iter()
+            .map(|(_, item)| format!("- {}", excerpt(item.2, MAX_ITEM_CHARS)))
+            .collect();
         match (lines.len(), left_out, chinese) {
             (0, _, false) => lines.push("None.".to_owned()),
             (0, _, true) => lines.push("暂无".to_owned()),
@@ -211,13 +215,6 @@ fn words(text: &str) -> String {
         words.extend(c.is_alphanumeric().then_some(c));
     }
     words
-}
-
-fn shorten(sentence: &str) -> String {
-    match sentence.char_indices().nth(MAX_ITEM_CHARS) {
-        Some((end, _)) => format!("{}…", &sentence[..end]),
-        None => sentence.to_owned(),
-    }
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ mod drafts;
 mod extract;
 mod health;
 mod holdings;
+mod publish;
 mod reads;
 mod stats;
 mod weights;
@@ -41,7 +42,7 @@ impl Default for State {
 
 pub fn routes(api: &mut Api) {
     api.read(stats::count).read(stats::reflect).read(weights::reweigh).route(health::report);
-    api.read(drafts::summarize).read(drafts::list).read(drafts::publish);
+    api.read(drafts::summarize).read(drafts::list).read(publish::publish);
 }
 
 pub fn start(node: &Node) {

@@ -1,0 +1,113 @@
+//! The one way from a private entry to a shared topic.
+
+use comem_client::knowledge::Publish;
+use comem_client::{ApiError, Entry, Kind};
+use comem_core::{Patch, Row, Target, TeamKind, field};
+
+use super::drafts::PUBLISHED_TO;
+use crate::errors::OrApiError;
+use crate::fields::{self, name};
+use crate::{Node, Place, Reader};
+
+/// What a published copy takes over, beside the content and the tags. Links and `meta` may name
+/// private entries and paths, so they stay behind.
+const COPIED: [&str; 9] = [
+    name::TITLE,
+    name::TYPE,
+    name::IMPORTANCE,
+    name::PERSONA,
+    name::CATEGORY,
+    name::SCENE,
+    field::PRIORITY,
+    field::CONFIDENCE,
+    field::SOURCE,
+];
+
+/// A publication that has passed every check.
+struct Plan {
+    original: Row,
+    place: Place,
+    target: Target,
+    patch: Patch,
+}
+
+fn plan(node: &Node, reader: &Reader, request: &Publish) -> Result<Plan, ApiError> {
+    let original = reader.find(&request.id)?;
+    let id = original.id;
+    if !reader.is_private(&original) {
+        let place = reader.place_name(&Place::of(&original));
+        return Err(ApiError::invalid(format!(
+            "{id:.8} is already shared, in {place}; only a private entry can be published"
+        )));
+    }
+    if !fields::is_live(&original, reader.now) {
+        return Err(ApiError::not_found(format!(
+            "{id:.8} is deleted or has expired; bring it back with `comem rm --undo` or `comem edit --expires never`"
+        )));
+    }
+    if !matches!(fields::kind(&original), Kind::Memory | Kind::Document) {
+        return Err(ApiError::invalid(format!(
+            "{id:.8} is no memory or document; make it anew in the shared topic"
+        )));
+    }
+    let place = reader.target(request.team.as_deref(), request.topic.as_deref())?;
+    if reader.team(place.team).is_some_and(|team| team.kind == TeamKind::Private) {
+        return Err(ApiError::invalid(
+            "the team private is shared with nobody; name a topic such as acme/daily",
+        ));
+    }
+
+    // Seeding by the original's id, which cannot be told from the copy's, makes a second publication an update.
+    let target = place.seeded(id.0);
+    let (_, earlier) = reader.locate(&target)?;
+    let mut patch = Patch::new().clear(field::DELETED);
+    let earlier_tags = earlier
+        .iter()
+        .flat_map(|earlier| earlier.fields.keys())
+        .filter(|name| name.starts_with(field::TAG));
+    let tags =
+        original.fields.keys().filter(|name| name.starts_with(field::TAG)).chain(earlier_tags);
+    for name in tags.map(String::as_str).chain(COPIED).chain([field::KIND, field::CONTENT]) {
+        patch.fields.insert(name.to_owned(), original.fields.get(name).cloned());
+    }
+    if let Some(title) = &request.title {
+        patch.fields.insert(
+            name::TITLE.to_owned(),
+            (!title.trim().is_empty()).then(|| title.as_str().into()),
+        );
+    }
+    reader.check_put(node, &target, &patch, request.allow_secret)?;
+    Ok(Plan { original, place, target, patch })
+}
+
+pub(super) fn publish(node: &Node, request: Publish) -> Result<Entry, ApiError> {
+    let reader = node.reader();
+    let copy = if request.dry_run {
+        let Plan { original, place, patch, .. } = plan(node, &reader, &request)?;
+        Row {
+            id: reader.id_for_seed(place.team, &place.topic, original.id.0),
+            team: place.team,
+            topic: place.topic,
+            fields: patch
+                .fields
+                .into_iter()
+                .filter_map(|(name, value)| Some((name, value?)))
+                .collect(),
+            conflicts: Vec::new(),
+            created: reader.now,
+            updated: reader.now,
+            ..original
+        }
+    } else {
+        node.write_blocking(move |w| {
+            let reader = w.reader();
+            let Plan { original, place, target, patch } = plan(w.node, &reader, &request)?;
+            let copy = w.replica.write(w.now, target, &patch).api()?.row;
+            let lasting =
+                Patch::new().clear(field::EXPIRES).set(PUBLISHED_TO, reader.place_name(&place));
+            w.put(Target::Id(original.id), &lasting, false)?;
+            Ok(copy)
+        })?
+    };
+    node.reader().entry(&copy)
+}
