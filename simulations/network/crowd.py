@@ -13,8 +13,8 @@ from collections.abc import Iterable
 from homes import Node, converge, found_team, main
 from lab import Host, until
 
-USUAL_CONNECTIONS = 10
-MAX_CONNECTIONS = 16
+# How far round a ring a node connects, as docs/networks.md states it.
+REACHES = (1, 2, 4, 10, 28, 82)
 DOWN_SECONDS = 2.0
 WRITE_PAUSE = 0.2
 
@@ -22,6 +22,11 @@ WRITE_PAUSE = 0.2
 def percentiles(seconds: Iterable[float]) -> str:
     cuts = statistics.quantiles(seconds, n=100)
     return f"p50 {cuts[49] * 1000:.1f} ms, p95 {cuts[94] * 1000:.1f} ms"
+
+
+def ring_links(members: int) -> int:
+    """How many connections one ring gives each of its members while all are up."""
+    return len({way * reach % members for reach in REACHES if reach < members for way in (1, -1)})
 
 
 class Churn:
@@ -67,11 +72,13 @@ def crowd(size: int, writes: int) -> None:
     for member in members:
         owner.invite(member, "--write", "notes,inner" if member in insiders else "notes")
 
+    # An insider stands in two rings. They may share some of its neighbours, or none.
+    allowed = [ring_links(size) + (ring_links(len(insiders)) if node in insiders else 0) for node in nodes]
     links: list[int] = []
 
     def has_thinned_out() -> bool:
         links[:] = [sum(peer["connected"] for peer in node.status()["peers"]) for node in nodes]
-        return statistics.median(links) <= USUAL_CONNECTIONS and max(links) <= MAX_CONNECTIONS
+        return all(count <= most for count, most in zip(links, allowed, strict=True))
 
     # The figures are worth having even if this fails, so it is asserted last.
     with contextlib.suppress(TimeoutError):

@@ -1,4 +1,5 @@
-//! Finds comem's peers and carries bytes to them, over libp2p.
+//! Internal to comem: finds peers and carries bytes to them, over libp2p. Programs should use
+//! `comem-client`.
 //!
 //! The owner starts a [`Net`], tells it who the members are with a [`Plan`],
 //! and reads [`Event`]s. The crate then keeps connections up by itself: it

@@ -95,6 +95,13 @@ mod tests {
     }
 
     #[test]
+    fn a_small_group_in_a_large_team_is_a_ring_too() {
+        let dialled = |group| BTreeSet::from_iter(Ring::new(0, 0..group, 50).neighbours(|_| false));
+        assert_eq!(dialled(50), [1, 2, 4, 10, 28, 22, 40, 46, 48, 49].into());
+        assert_eq!(dialled(17), [1, 2, 4, 10, 7, 13, 15, 16].into());
+    }
+
+    #[test]
     fn both_ends_of_a_link_dial_it() {
         let dialled = |me| Ring::new(me, 0..50, 50).neighbours(|_| false);
         assert!((0..50).all(|me| dialled(me).into_iter().all(|peer| dialled(peer).contains(&me))));
