@@ -14,13 +14,10 @@ import { WebSocketServer } from "ws";
 /** @typedef {Record<string, ImmutableString>} Entries Plain strings, which cost far less than collaborative text. */
 
 const ENTRIES_PER_CHANGE = 1000;
+/** By default the server hangs up on a client that is busy for five seconds, as one that catches up is. */
+const KEEP_ALIVE_MS = 600_000;
 
-const server = new WebSocketServer({ host: "127.0.0.1", port: 0, maxPayload: 0 });
-await once(server, "listening");
-const repo = new Repo({
-  storage: new NodeFSStorageAdapter(process.argv[2]),
-  network: [new WebSocketServerAdapter(/** @type {never} */ (server))],
-});
+const repo = new Repo({ storage: new NodeFSStorageAdapter(process.argv[2]) });
 const own = repo.create(/** @type {Entries} */ ({}));
 
 /** @param {string} line */
@@ -33,6 +30,14 @@ function put(entries) {
   own.change((doc) => {
     for (const [key, text] of entries) doc[key] = new ImmutableString(text);
   });
+}
+
+/** Only the node that shares is a server: a repo finds nothing until each of its adapters has a connection. */
+async function share() {
+  const server = new WebSocketServer({ host: "127.0.0.1", port: 0, maxPayload: 0 });
+  await once(server, "listening");
+  repo.networkSubsystem.addNetworkAdapter(new WebSocketServerAdapter(/** @type {never} */ (server), KEEP_ALIVE_MS));
+  say(`ticket ${/** @type {import("node:net").AddressInfo} */ (server.address()).port}@${own.url}`);
 }
 
 /** @param {string} ticket @param {number} count */
@@ -66,7 +71,7 @@ for await (const line of createInterface({ input: process.stdin })) {
     await repo.flush();
     say("written");
   } else if (command === "share") {
-    say(`ticket ${/** @type {import("node:net").AddressInfo} */ (server.address()).port}@${own.url}`);
+    await share();
   } else if (command === "join") {
     await join(first, Number(rest[0]));
   } else {
