@@ -192,6 +192,19 @@ fn links_modes_and_the_users_own_additions_survive() {
 }
 
 #[test]
+fn another_tools_hook_stays_though_its_command_is_much_like_ours() {
+    let li = Home::new("li");
+    let theirs = json!({"hooks": [{"type": "command", "command": "recall context --hook claude"}]});
+    li.write(".claude/settings.json", &json!({"hooks": {"SessionStart": [theirs]}}).to_string());
+    let hooks = || parse(&li, ".claude/settings.json")["hooks"]["SessionStart"].take();
+
+    setup(&li, "claude").exits(0);
+    assert_eq!((&hooks()[0], hooks().as_array().unwrap().len()), (&theirs, 2));
+    setup(&li, "claude --undo").exits(0);
+    assert_eq!(hooks(), json!([theirs]));
+}
+
+#[test]
 fn a_check_fails_when_the_agent_cannot_serve() {
     let li = Home::new("li");
     setup(&li, "codex").exits(0);

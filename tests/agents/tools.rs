@@ -37,6 +37,17 @@ fn a_memory_is_remembered_found_read_updated_and_forgotten() {
 }
 
 #[test]
+fn an_id_reads_its_own_entry_though_another_has_it_as_a_key() {
+    let li = Home::new("li");
+    let mut session = Session::of(&li);
+    let id = text(&session.call("remember", json!({"content": "Deploy on Mondays"})), "id");
+    for name in [id.as_str(), &id[..8]] {
+        session.call("remember", json!({"content": "Deploy on Fridays", "key": name}));
+        assert_eq!(session.call("read", json!({"id": name}))["content"], "Deploy on Mondays");
+    }
+}
+
+#[test]
 fn a_write_without_a_topic_goes_to_the_folders() {
     let li = Home::new("li");
     li.ok("topic use billing");

@@ -143,6 +143,18 @@ fn pushes_at_the_same_moment_all_land_beside_the_repositorys_own_files() {
 }
 
 #[test]
+fn a_repositorys_own_file_named_comem_is_left_alone() {
+    let (remote, li) = (Remote::new(), Home::new("li"));
+    fs::write(remote.checkout().join("comem"), "a script").unwrap();
+    remote.push_checkout();
+    li.add("notes", "to be carried");
+    let refusal = li.fails(1, ["git", "add", &remote.url, "--topics", "notes"]);
+    assert!(refusal.contains("a file named comem"), "{refusal}");
+    li.ok(["git", "add", &remote.url, "--topics", "notes", "--branch", "memory"]);
+    assert_eq!(fs::read_to_string(remote.checkout().join("comem")).unwrap(), "a script");
+}
+
+#[test]
 fn only_the_named_topics_leave_and_only_readable_ones_come_in() {
     let remote = Remote::new();
     let owner = Home::new("owner");

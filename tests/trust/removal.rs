@@ -21,9 +21,6 @@ fn held(agent: &Agent) -> Vec<String> {
 fn what_a_removed_member_writes_through_a_stale_peer_is_held() {
     let [a, b, m] = team("acme", ["a", "b", "m"]);
     a.wait_for(&m.add("notes", "earlier work"));
-    eventually("m has met b", || {
-        m.json("peer list").as_array().unwrap().iter().all(|peer| peer["connected"] == true)
-    });
     a.go_offline();
     let removed = a.json("member remove m");
     assert_eq!((&removed[0]["kept"], &removed[0]["unreached"][0]), (&1.into(), &"b".into()));

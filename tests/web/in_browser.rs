@@ -91,6 +91,12 @@ fn memories_are_written_found_and_corrected() {
 
 #[test]
 #[ignore = "needs Chromium"]
+fn a_double_click_acts_once() {
+    drive("twice.mjs", &[&Home::new("li")]);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
 fn held_records_drafts_tasks_and_votes_are_settled_on_the_page() {
     let [li, wu, kim] = team("acme", ["li", "wu", "kim"]);
     wu.go_offline();

@@ -58,6 +58,17 @@ pub(crate) fn check_name(name: &str) -> Result<(), NameError> {
     }
 }
 
+/// `wished` if it is free, or else the first free one of `wished-2`, `wished-3` and so on, cut to fit the limit.
+pub(crate) fn free_name(wished: &str, is_free: impl Fn(&str) -> bool) -> String {
+    const ROOM_FOR_NUMBER: usize = 8;
+    let stem = &wished[..wished.floor_char_boundary(limits::NAME - ROOM_FOR_NUMBER)];
+    let numbered = (2u32..).map(|number| format!("{stem}-{number}"));
+    std::iter::once(wished.to_owned())
+        .chain(numbered)
+        .find(|name| is_free(name))
+        .unwrap_or_default()
+}
+
 /// A topic's name within its team. Parsing folds it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Topic(String);

@@ -7,8 +7,8 @@ use comem_client::Entry;
 use comem_client::files::Exported;
 use data_encoding::HEXLOWER;
 use jiff::Timestamp;
-use serde_json::Value;
 
+use crate::author::credited;
 use crate::memory_v1;
 
 /// A way to write entries.
@@ -112,7 +112,7 @@ fn list_item(entry: &Entry) -> String {
 
 /// In the form that OpenClaw uses, which an import reads back.
 fn annotations(entry: &Entry) -> String {
-    let author = entry.meta.get("origin_author").and_then(Value::as_str).unwrap_or(&entry.author);
+    let author = credited(entry);
     let mut parts = vec![
         format!("observed: {}", entry.created),
         format!("author: {author}"),

@@ -1,4 +1,4 @@
-//! Other tools' memory files, in and out.
+//! Internal to comem: other tools' memory files, in and out. Programs should use `comem-client`.
 //!
 //! An [`Import`] finds the format of a file or folder and streams it as [`Draft`]s, which a node then writes. Whatever
 //! it leaves out it reports with a place and a cause. An [`export::Writer`] turns entries into a file again.
@@ -6,6 +6,7 @@
 //!
 //! [`Draft`]: comem_client::files::Draft
 
+mod author;
 mod dates;
 pub mod export;
 mod folder;

@@ -13,13 +13,14 @@ use crate::when;
 
 /// The fields that the core does not know, beside those of [`field`].
 pub mod name {
+    pub use comem_core::field::ORIGIN_AUTHOR;
+
     pub const TITLE: &str = "title";
     pub const TYPE: &str = "type";
     pub const IMPORTANCE: &str = "importance";
     pub const PERSONA: &str = "persona";
     pub const CATEGORY: &str = "category";
     pub const SCENE: &str = "scene";
-    pub const ORIGIN_AUTHOR: &str = "meta/origin_author";
 }
 
 pub const MAX_TAGS: usize = 64;

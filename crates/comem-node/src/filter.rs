@@ -106,7 +106,7 @@ impl Filter {
         let is_by = |author: &Author| {
             author.keys.contains(&row.author)
                 || row
-                    .text(name::ORIGIN_AUTHOR)
+                    .text(field::ORIGIN_AUTHOR)
                     .is_some_and(|origin| lower(origin) == author.origin)
         };
         self.covers(row.team, &row.topic)

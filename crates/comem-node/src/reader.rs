@@ -11,9 +11,9 @@ use comem_core::{
 use crate::config;
 use crate::errors::{OrApiError, quoted};
 
-pub const PRIVATE: &str = "private";
-pub const PERSONAL: &str = "personal";
-const DEFAULT_TOPIC: &str = "general";
+pub const PRIVATE: &str = Team::PRIVATE;
+pub const PERSONAL: &str = Team::PERSONAL;
+pub const DEFAULT_TOPIC: &str = "general";
 const MATCHES_LISTED: usize = 8;
 /// A shorter run of hex digits is more likely a name than the start of a key.
 const MIN_KEY_PREFIX: usize = 8;

@@ -24,6 +24,11 @@ pub fn timestamp(time: Time) -> Timestamp {
         .unwrap_or_default()
 }
 
+/// The date and time of day in this machine's time zone.
+pub fn civil(time: Time) -> DateTime {
+    TimeZone::system().to_datetime(timestamp(time))
+}
+
 /// A duration counts back, and a date means its start. For `since` and `created`.
 pub fn past(text: &str, now: Time) -> Result<Time, ApiError> {
     parse(text, &local(now), Direction::Back, DayEdge::Start)

@@ -15,6 +15,8 @@ use tokio::time::{sleep, timeout};
 
 use crate::output::{self, note};
 
+/// How often a command that waits out a stopped node looks whether it is back.
+pub const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
 const POLL: Duration = Duration::from_millis(4);
 /// How long a node may be silent before the person is told why the command waits.
 const QUIET_WAIT: Duration = Duration::from_secs(5);
@@ -72,6 +74,11 @@ pub async fn stop(agent: &AgentDir) -> Result<bool, ApiError> {
         "the node of {name} does not stop; end the process that holds {}",
         lock.display()
     )))
+}
+
+/// Whether a call failed because no node listens, or because the node went away while answering.
+pub fn is_gone(error: &ApiError) -> bool {
+    matches!(error.code, ErrorCode::Unreachable | ErrorCode::Unavailable)
 }
 
 /// The path of this program, also after an upgrade has replaced the file.
@@ -193,9 +200,7 @@ fn cause_of_exit(agent: &AgentDir, status: ExitStatus) -> ApiError {
 async fn ping(agent: &AgentDir, client: &Client) -> Result<Option<Pong>, ApiError> {
     match timeout(ANSWER_LIMIT, client.call(&Ping::default())).await {
         Ok(Ok(pong)) => Ok(Some(pong)),
-        Ok(Err(error)) if matches!(error.code, ErrorCode::Unreachable | ErrorCode::Unavailable) => {
-            Ok(None)
-        }
+        Ok(Err(error)) if is_gone(&error) => Ok(None),
         Ok(Err(error)) => Err(error),
         Err(_) => Err(silent(agent)),
     }

@@ -7,7 +7,8 @@ use prost::Message;
 use super::Replica;
 use crate::{
     AgentKey, Body, DiskError, Grant, InviteId, Pass, Rank, Rights, Roster, TeamId, TeamKind,
-    Ticket, Time, View, WriteError, fold_name, limits, proto::row as pb, ticket::invite_id,
+    Ticket, Time, View, WriteError, fold_name, names::free_name, proto::row as pb,
+    ticket::invite_id,
 };
 
 const TABLE: &str = "invites";
@@ -208,15 +209,12 @@ impl Replica {
         {
             return Ok(Err(InviteRefusal::Revoked));
         }
-        let is_free = |name: &String| {
+        let is_free = |name: &str| {
             !team.roster.members().any(|member| {
-                member.key != holder && member.rank >= Rank::Member && member.name == *name
+                member.key != holder && member.rank >= Rank::Member && member.name == name
             })
         };
-        let stem = &invite.grant.name[..invite.grant.name.floor_char_boundary(limits::NAME - 8)];
-        let mut names = std::iter::once(invite.grant.name.clone())
-            .chain((2u32..).map(|number| format!("{stem}-{number}")));
-        let grant = Grant { name: names.find(is_free).unwrap_or_default(), ..invite.grant.clone() };
+        let grant = Grant { name: free_name(&invite.grant.name, is_free), ..invite.grant.clone() };
         match self.set_rights(now, team.id, holder, Some(grant)) {
             Ok(_) => invite.used_by.push(holder),
             Err(WriteError::Disk(failure)) => return Err(failure),

@@ -5,11 +5,19 @@ use std::{collections::BTreeMap, sync::Arc};
 use super::Replica;
 use crate::{
     Body, Checked, DiskError, Intake, Record, RecordId, Roster, SetId, Team, TeamId, TeamKind,
-    Time, View, WriteError, fold_name, layout::Table, proto::record as pb, view::NEXT,
+    Time, View, WriteError, fold_name, layout::Table, names::free_name, proto::record as pb,
+    view::NEXT,
 };
 
 pub(super) const PRIVATE: &str = "private";
 pub(super) const PERSONAL: &str = "personal";
+
+impl Team {
+    /// The name of the team that never leaves its node.
+    pub const PRIVATE: &str = PRIVATE;
+    /// The name of the team of one person's agents and devices.
+    pub const PERSONAL: &str = PERSONAL;
+}
 
 /// What this node has decided about a team whose founding record it does not hold.
 #[derive(Clone, Copy)]
@@ -147,12 +155,8 @@ impl Replica {
         // Whoever founded it chose the name, so it must not pass for a built-in team or another one.
         let is_reserved =
             |name: &str| roster.kind() == TeamKind::Shared && [PRIVATE, PERSONAL].contains(&name);
-        let stem = &wished[..wished.floor_char_boundary(crate::limits::NAME - 8)];
-        let mut names = std::iter::once(wished.clone())
-            .chain((2u32..).map(|number| format!("{stem}-{number}")));
-        let name = names
-            .find(|name| !is_reserved(name) && self.view.team_named(name).is_none())
-            .unwrap_or_default();
+        let name =
+            free_name(&wished, |name| !is_reserved(name) && self.view.team_named(name).is_none());
         self.state()
             .teams
             .insert(id, Arc::new(Team { id, name: String::new(), kind: roster.kind(), roster }));

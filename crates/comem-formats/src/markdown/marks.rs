@@ -6,6 +6,7 @@ use comem_client::files::{Audience, Draft};
 use comem_client::split_list;
 use regex::Regex;
 
+use crate::author::ORIGIN_AUTHOR;
 use crate::dates::Dates;
 use crate::loose::flag;
 use crate::pattern;
@@ -71,7 +72,7 @@ pub(super) fn annotate(draft: &mut Draft, comment: &str, dates: &Dates) -> Resul
             "observed" if let Ok(time) = dates.parse(value) => draft.created = Some(time),
             "private" if flag(value) == Some(true) => draft.address.audience = Audience::Private,
             "tags" => add_tags(draft, split_list(value)),
-            "author" => _ = draft.fields.meta.insert("origin_author".to_owned(), value.into()),
+            "author" => _ = draft.fields.meta.insert(ORIGIN_AUTHOR.to_owned(), value.into()),
             "status" | "trigger" | "project" => _ = draft.fields.meta.insert(name, value.into()),
             _ if part.is_empty() => {}
             _ => {

@@ -14,12 +14,12 @@ use regex::Regex;
 use serde_json::{Map, Value};
 
 pub(crate) use self::cut::{Grain, Piece, cut};
+use crate::author::{ORIGIN_AUTHOR, set_origin_author};
 use crate::dates::{Dates, day_in};
 use crate::loose::{Loose, scalar};
 use crate::pattern;
 use crate::reading::{Item, Link, Name, Reading, Source, key_by_content};
 use crate::text::TextFile;
-use crate::tools::jsonl::set_origin_author;
 
 /// A heading with nothing under it states something if it has this many words. Han characters count as half.
 const STATEMENT_WORDS: usize = 4;
@@ -237,7 +237,7 @@ impl<'a> Note<'a> {
             draft.address.audience = Audience::Private;
         }
         // The same words on another day, or from another agent, are another memory.
-        let author = draft.fields.meta.get("origin_author").and_then(scalar).unwrap_or_default();
+        let author = draft.fields.meta.get(ORIGIN_AUTHOR).and_then(scalar).unwrap_or_default();
         key_by_content(draft, &[&day.map(|day| day.to_string()).unwrap_or_default(), &author]);
         Ok(Some(item))
     }

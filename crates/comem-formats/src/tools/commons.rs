@@ -9,7 +9,7 @@ use comem_client::files::Audience;
 use regex::Regex;
 use serde_json::Value;
 
-use super::jsonl::set_origin_author;
+use crate::author::{ORIGIN_AUTHOR, set_origin_author};
 use crate::dates::Dates;
 use crate::folder::Role;
 use crate::json::JsonFile;
@@ -108,7 +108,7 @@ impl Commons {
         {
             template.first_seen.time =
                 reading.dates.parse(&found[1]).ok().or(template.first_seen.time);
-            template.first_seen.meta.insert("origin_author".to_owned(), found[2].into());
+            template.first_seen.meta.insert(ORIGIN_AUTHOR.to_owned(), found[2].into());
         }
         note.read(reading, |piece, _| {
             if LAST_UPDATED.is_match(&piece.text) {

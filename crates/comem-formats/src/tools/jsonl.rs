@@ -6,6 +6,7 @@ use comem_client::Kind;
 use comem_client::files::{Audience, Draft};
 use serde_json::Value;
 
+use crate::author::set_origin_author;
 use crate::dates::Dates;
 use crate::json::JsonFile;
 use crate::loose::{Loose, scalar};
@@ -72,13 +73,6 @@ pub(crate) fn item(mut record: Loose, content_name: &str, dates: &Dates) -> Resu
     draft.fields.meta = record.rest();
     set_origin_author(draft, author);
     Ok(item)
-}
-
-/// Keeps the name of whoever wrote an entry in another tool, unless an earlier author is known.
-pub(crate) fn set_origin_author(draft: &mut Draft, author: Option<String>) {
-    if let Some(author) = author {
-        draft.fields.meta.entry("origin_author").or_insert(author.into());
-    }
 }
 
 /// An export states every field, so one that it leaves empty is to be cleared.

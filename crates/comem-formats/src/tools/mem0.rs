@@ -5,6 +5,7 @@ use std::io;
 use jiff::tz::TimeZone;
 
 use super::jsonl;
+use crate::author::set_origin_author;
 use crate::dates::Dates;
 use crate::json::JsonFile;
 use crate::loose::Loose;
@@ -43,6 +44,6 @@ fn item(mut record: Loose, dates: &Dates) -> Result<Item, String> {
     }
     // A model draws mem0's memories from conversations.
     draft.fields.source.get_or_insert_with(|| "agent-inferred".to_owned());
-    jsonl::set_origin_author(draft, author);
+    set_origin_author(draft, author);
     Ok(item)
 }

@@ -11,6 +11,7 @@ use jiff::tz::TimeZone;
 use serde_json::{Map, Value, json};
 
 use super::jsonl;
+use crate::author::{ORIGIN_AUTHOR, credited, set_origin_author};
 use crate::dates::Dates;
 use crate::json::JsonFile;
 use crate::loose::Loose;
@@ -19,7 +20,7 @@ use crate::reading::{Found, Item, Name, Reading, Source};
 use crate::text::unix_line_ends;
 
 /// The value of a document's `schema`.
-pub const SCHEMA: &str = "openclaw.memory.v1";
+const SCHEMA: &str = "openclaw.memory.v1";
 
 /// What a document holds.
 #[derive(Debug, Default)]
@@ -91,7 +92,7 @@ pub fn header(agent: &str, time: Timestamp) -> Map<String, Value> {
 
 /// One of a document's `entries`: the schema's fields first, then those that comem adds.
 pub fn entry(entry: &Entry) -> Value {
-    let agent = entry.meta.get("origin_author").and_then(Value::as_str).unwrap_or(&entry.author);
+    let agent = credited(entry);
     let mut value = json!({
         "id": entry.id,
         "type": entry.type_,
@@ -173,9 +174,9 @@ fn item(mut record: Loose, document: Option<&Loose>, dates: &Dates) -> Result<It
             draft
                 .first_seen
                 .meta
-                .extend(agent.map(|agent| ("origin_author".to_owned(), agent.into())));
+                .extend(agent.map(|agent| (ORIGIN_AUTHOR.to_owned(), agent.into())));
         }
-        None => jsonl::set_origin_author(draft, agent),
+        None => set_origin_author(draft, agent),
     }
     Ok(item)
 }
@@ -195,7 +196,7 @@ fn read_snapshot(source: &Source, line: u64, mut record: Loose, reading: &mut Re
     let mut note = Note::parse(source, text, reading.dates);
     note.embedded_at = Some(line);
     note.template.first_seen.time = time;
-    jsonl::set_origin_author(&mut note.template, record.text(&["agentid"]));
+    set_origin_author(&mut note.template, record.text(&["agentid"]));
     note.template.first_seen.meta.extend(record.rest());
     note.read(reading, |_, _| Choice::Keep);
 }

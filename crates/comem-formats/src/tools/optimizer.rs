@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde_json::Map;
 
+use crate::author::ORIGIN_AUTHOR;
 use crate::folder::Role;
 use crate::markdown::{Choice, Note, front_matter};
 use crate::reading::{Reading, Source};
@@ -52,7 +53,7 @@ pub(crate) fn read(source: &Source, file: &TextFile, reading: &mut Reading) -> i
     let meta = std::mem::take(&mut note.template.fields.meta);
     for (name, value) in meta {
         let template = &mut note.template;
-        let kept = if name == "origin_author" {
+        let kept = if name == ORIGIN_AUTHOR {
             &mut template.fields.meta
         } else {
             &mut template.first_seen.meta

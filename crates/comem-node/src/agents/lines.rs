@@ -5,8 +5,7 @@ use std::time::Duration;
 use comem_client::Kind;
 use comem_client::agents::quote;
 use comem_client::tasks::TaskState;
-use comem_core::{AgentKey, EntryId, Row, Time, field};
-use jiff::tz::TimeZone;
+use comem_core::{AgentKey, EntryId, Row, field};
 
 use crate::tasks::{Course, Poll};
 use crate::{Place, Reader, fields, when};
@@ -31,7 +30,8 @@ pub enum Urgency {
 }
 
 pub fn memory(reader: &Reader, row: &Row) -> Item {
-    let mut facts = format!("by {}, {}", name(reader, row, row.author), date(row.updated));
+    let mut facts =
+        format!("by {}, {}", name(reader, row, row.author), when::civil(row.updated).date());
     if let Some(key) = row.text(field::KEY) {
         facts += &format!(", key {}", quote::name(quote::prefix(key, KEY_CHARS)));
     }
@@ -87,7 +87,7 @@ fn task(reader: &Reader, row: &Row) -> Option<(Urgency, String)> {
         _ => return None,
     };
     if let Some(deadline) = course.deadline().filter(|_| state.is_unfinished()) {
-        facts += &format!(", due {}", local(deadline).strftime("%Y-%m-%d %H:%M"));
+        facts += &format!(", due {}", when::civil(deadline).strftime("%Y-%m-%d %H:%M"));
     }
     if let Some(reason) = overdue {
         facts += &format!(", overdue ({reason})");
@@ -125,12 +125,4 @@ fn is_news(reader: &Reader, row: &Row) -> bool {
 
 fn name(reader: &Reader, row: &Row, key: AgentKey) -> String {
     quote::name(&reader.name_of(row.team, key))
-}
-
-fn local(time: Time) -> jiff::civil::DateTime {
-    TimeZone::system().to_datetime(when::timestamp(time))
-}
-
-fn date(time: Time) -> jiff::civil::Date {
-    local(time).date()
 }

@@ -24,14 +24,9 @@ const RECENT: usize = 10;
 /// Tasks and decisions among the newest entries are passed over, so more than are wanted get read.
 const LOOKED_AT: usize = 100;
 
-#[derive(Default)]
-pub struct State {}
-
 pub fn routes(api: &mut Api) {
     api.read(context);
 }
-
-pub fn start(_node: &Node) {}
 
 fn context(node: &Node, request: GetContext) -> Result<Briefing, ApiError> {
     let budget = request.budget.unwrap_or(DEFAULT_BUDGET);

@@ -59,8 +59,16 @@ pub fn export(node: &Node, request: ExportEntries) -> Result<ExportPage, ApiErro
         text.parse()
             .map_err(|_| ApiError::invalid(format!("{} is not the `next` of a page", quoted(text))))
     })?;
-    let mut bytes = 0;
-    for (cursor, id) in reader.feed(Cursor(after), PAGE_CHANGES).api()? {
+    let (changes, mut bytes) = (reader.feed(Cursor(after), PAGE_CHANGES).api()?, 0);
+    if changes.is_empty() {
+        // An entry whose change is being committed has left its old place, and no page follows to find its new one.
+        for id in reader.feed_ahead().api()? {
+            if let Some(row) = reader.row(id).api()?.filter(is_wanted) {
+                page.entries.push(exported(&reader, &row, request.changes)?);
+            }
+        }
+    }
+    for (cursor, id) in changes {
         page.next = Some(cursor.0.to_string());
         if let Some(row) = reader.row(id).api()?.filter(is_wanted) {
             let entry = exported(&reader, &row, request.changes)?;

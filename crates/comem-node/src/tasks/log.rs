@@ -3,7 +3,6 @@
 use comem_client::tasks::{Exchange, GetTaskLog, Message, MessageKind, TaskLog};
 use comem_client::{ApiError, Kind, build};
 use comem_core::{Edit, Row, Time, Value, field};
-use jiff::tz::TimeZone;
 
 use super::course::{self, own};
 use super::read;
@@ -26,8 +25,8 @@ const MARKS: [(&str, MessageKind, bool); 11] = [
 ];
 
 pub fn day(node: &Node, request: GetTaskLog) -> Result<TaskLog, ApiError> {
-    let (reader, zone) = (node.reader(), TimeZone::system());
-    let day_of = |time: Time| zone.to_datetime(when::timestamp(time)).date();
+    let reader = node.reader();
+    let day_of = |time: Time| when::civil(time).date();
     let date = request.date.as_deref().map_or(Ok(reader.now), |text| when::past(text, reader.now));
     let date = day_of(date?);
     let mut tasks = Vec::new();

@@ -15,7 +15,7 @@ use super::course::{Saying, Voice};
 const VOTE: &str = "vote/";
 /// The proposer's, followed by a voter's key.
 const COUNTED: &str = "counted/";
-const CLOSED: &str = "closed";
+pub const CLOSED: &str = "closed";
 /// Scores are summed in millionths, so that 0.1 and 0.2 tie with 0.3.
 const SCALE: f64 = 1e6;
 

@@ -144,10 +144,7 @@ fn later(now: Timestamp, life: SignedDuration) -> Timestamp {
 }
 
 fn secret() -> Result<String, ApiError> {
-    let mut bytes = [0; SECRET_BYTES];
-    getrandom::fill(&mut bytes)
-        .map_err(|error| ApiError::failed(format!("cannot get random bytes: {error}")))?;
-    Ok(BASE32_NOPAD.encode(&bytes).to_ascii_lowercase())
+    Ok(BASE32_NOPAD.encode(&crate::random_bytes::<SECRET_BYTES>()?).to_ascii_lowercase())
 }
 
 fn digest(secret: &str) -> String {

@@ -77,8 +77,10 @@ async fn link(args: LinkArgs, context: &Context) -> anyhow::Result<()> {
     }
     context.show(&context.call(&edit).await?, |linked| {
         let verb = if undo { "Unlinked " } else { "Linked " };
+        let target = linked.links.iter().find(|link| link.id.starts_with(&to));
+        let to = target.map_or(&to, |link| &link.id);
         output::print(
-            Line::from(verb).then(entry::id(&linked.id)).then(" and ").then(entry::id(&to)),
+            Line::from(verb).then(entry::id(&linked.id)).then(" and ").then(entry::id(to)),
         );
     })
 }

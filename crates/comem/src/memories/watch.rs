@@ -1,18 +1,16 @@
 //! `watch`.
 
 use std::process::Stdio;
-use std::time::Duration;
 
 use anyhow::Context as _;
 use clap::Args;
-use comem_client::{ApiError, Client, ErrorCode, Event, EventKind, EventStream, build};
+use comem_client::{ApiError, Client, Event, EventKind, EventStream, build};
 use tokio::io::AsyncWriteExt;
 
 use crate::args::FilterArgs;
 use crate::context::Context;
+use crate::launch::{RECONNECT_PAUSE, is_gone};
 use crate::output::{self, Style, entry, note};
-
-const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Args)]
 pub struct Watch {
@@ -52,8 +50,6 @@ async fn next(
     request: &mut comem_client::Watch,
     events: &mut EventStream,
 ) -> Result<Event, ApiError> {
-    let is_gone =
-        |error: &ApiError| matches!(error.code, ErrorCode::Unavailable | ErrorCode::Unreachable);
     loop {
         match events.next().await {
             Ok(Some(event)) => return Ok(event),

@@ -52,8 +52,8 @@ pub enum Command {
     Config(config::Command),
     /// Print the completion script for a shell
     #[command(after_help = "Examples:
-  comem completions bash > ~/.local/share/bash-completion/completions/comem
-  comem completions fish > ~/.config/fish/completions/comem.fish")]
+  comem completions bash > ~/.comem.bash && echo 'source ~/.comem.bash' >> ~/.bashrc
+  comem completions fish | source")]
     Completions {
         /// The shell to complete in
         shell: clap_complete::Shell,

@@ -4,7 +4,8 @@ use comem_client::{Entry, Kind};
 
 use super::{Line, Style, Table, print, say, words};
 
-const SHORT_ID_CHARS: usize = 8;
+/// How much of an id people are shown.
+pub const SHORT_ID_CHARS: usize = 8;
 /// Where a list cuts a long text when there is no terminal to set the width.
 const MAX_SUMMARY_COLUMNS: usize = 400;
 
@@ -128,7 +129,7 @@ pub fn choices(entry: &Entry) {
 }
 
 fn facts(entry: &Entry) -> Vec<(&'static str, String)> {
-    let weight = format!(
+    let rating = format!(
         "{}, importance {}, confidence {}, {}",
         entry.priority, entry.importance, entry.confidence, entry.source
     );
@@ -146,7 +147,7 @@ fn facts(entry: &Entry) -> Vec<(&'static str, String)> {
         ("expires", entry.expires.map(words::local)),
         ("kind", (entry.kind != Kind::Memory).then(|| entry.kind.as_str().to_owned())),
         ("type", Some(entry.type_.clone())),
-        ("weight", Some(weight)),
+        ("rating", Some(rating)),
         ("state", Some(states.join(", "))),
         ("tags", Some(entry.tags.join(", "))),
         ("persona", entry.persona.clone()),

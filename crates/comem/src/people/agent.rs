@@ -13,10 +13,11 @@ pub enum Command {
     /// Give a program its own key, node and rights
     #[command(
         after_help = "Without --read and --write it gets all that you have, also in teams that you join later.
+A topic without TEAM/, even *, is in the default team alone.
 
 Examples:
   comem agent add claude
-  comem agent add reviewer --read '*' --write reviews,acme/reviews"
+  comem agent add reviewer --read '*,acme/*' --write reviews,acme/reviews"
     )]
     Add {
         /// The name to pass as --agent

@@ -149,10 +149,13 @@ fn print_removed(removed: &[Removed]) {
         );
     }
     let Some(Removed { kept, unreached, .. }) = removed.first() else { return };
-    note!(
-        "{} on counting; whatever comes later is held.",
-        words::count(*kept, "record goes", "records go")
-    );
+    match *kept {
+        0 => note!("Whatever it writes from now on is held."),
+        kept => note!(
+            "{} on counting; whatever comes later is held.",
+            words::count(kept, "record goes", "records go")
+        ),
+    }
     if !unreached.is_empty() {
         output::warn(format!(
             "these members still serve it until they hear of this: {}",

@@ -4,16 +4,16 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use comem_client::tasks::{GetTask, TaskState};
-use comem_client::{ApiError, ErrorCode, build};
+use comem_client::{ApiError, build};
 
 use super::show;
 use crate::args;
 use crate::context::Context;
+use crate::launch::{RECONNECT_PAUSE, is_gone};
 use crate::output;
 
 /// The longest wait that one request asks of the node.
 const ROUND: Duration = Duration::from_secs(300);
-const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Args)]
 pub struct Wait {
@@ -60,11 +60,7 @@ impl Wait {
             });
             // A stopped node is waited out. Starting it again here would defeat `comem down`.
             match client.call(&request).await {
-                Err(error)
-                    if matches!(error.code, ErrorCode::Unavailable | ErrorCode::Unreachable) =>
-                {
-                    tokio::time::sleep(RECONNECT_PAUSE).await;
-                }
+                Err(error) if is_gone(&error) => tokio::time::sleep(RECONNECT_PAUSE).await,
                 answer => task = answer?,
             }
         }

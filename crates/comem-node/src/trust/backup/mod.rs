@@ -12,7 +12,6 @@ use comem_client::trust::{BackedUp, Backup, CreateBackup, DumpRecords};
 use comem_client::{AgentDir, ApiError, Client, ErrorCode, Home, build};
 use comem_core::{Snapshot, View};
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use parking_lot::Mutex;
 
 pub use self::file::read_manifest;
@@ -21,7 +20,7 @@ pub use self::reuse::{Restored, restore};
 pub(super) use self::reuse::{erase_from_backups, salvage_from};
 use super::recovery::{self, Stopped};
 use crate::errors::{OrApiError, quoted};
-use crate::{Node, config, home, private_files};
+use crate::{Node, config, home, private_files, when};
 
 const EXTENSION: &str = "backup";
 /// Names the last backup that was made by request, for a repair to find.
@@ -257,7 +256,7 @@ pub(super) async fn daily(node: Node) {
 
 fn make_daily(node: &Node) -> Result<(), ApiError> {
     let Some(daily) = Daily::of(node.dir())? else { return Ok(()) };
-    let today = TimeZone::system().to_datetime(Timestamp::now()).date();
+    let today = when::civil(when::now()).date();
     let file = daily.folder.join(format!("{}{today}.{EXTENSION}", daily.prefix));
     if !file.exists() {
         private_files::create_dir(&daily.folder)?;

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::arguments::Arguments;
 use super::{Server, reply, teamwork};
+use crate::output::entry::SHORT_ID_CHARS;
 
 const DEFAULT_RESULTS: usize = 10;
 const MAX_RESULTS: usize = 30;
@@ -136,9 +137,8 @@ pub async fn read(server: &Server, arguments: &Arguments) -> Result<Value, ApiEr
 
 async fn find(server: &Server, arguments: &Arguments) -> Result<Entry, ApiError> {
     let id = arguments.required("id")?;
-    // Ids are shown with this many letters. Any writer can choose a key, so none may stand in for an id.
-    const SHOWN_ID: usize = 8;
-    if id.len() >= SHOWN_ID
+    // Any writer can choose a key, so none may stand in for an id as it is shown.
+    if id.len() >= SHORT_ID_CHARS
         && let Ok(entry) = server.call(&build!(GetEntry { id: id.clone() })).await
     {
         return Ok(entry);
