@@ -132,9 +132,6 @@ class Node:
         threads = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
         return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
-    def open_files(self) -> int:
-        return len(os.listdir(f"/proc/{self.process.pid}/fd"))
-
     def disk_bytes(self) -> int:
         return int(subprocess.check_output(["du", "-sB1", self.folder]).split()[0])
 

@@ -13,7 +13,6 @@ import measures
 import over_mcp
 import peers
 import report
-import soak
 from notes import Notes
 
 
@@ -45,13 +44,9 @@ def main() -> None:
     parser.add_argument("--alone", action="store_true", help="leave the peers out")
     parser.add_argument("--sizes-only", action="store_true", help="leave out the long history and the idle team")
     parser.add_argument("--chart", type=Path, help="where to write the chart, as SVG")
-    parser.add_argument("--soak", type=float, metavar="MINUTES", help="run five nodes under faults instead")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="comem-speed-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
-        if options.soak:
-            print(soak.run(folder / "soak", options.soak))
-            return
         results = compare(folder, options.sizes, not options.alone)
         print(report.table(results), end="\n\n", flush=True)
         if options.chart:
