@@ -9,11 +9,10 @@ import random
 import statistics
 import threading
 import time
-from pathlib import Path
 
 from homes import Node, found_team, main
 from lab import Host, Switch, until
-from node import TOPIC
+from node import TOPIC, megabytes
 
 WRITES_PER_FAULT = 100
 WRITE_PAUSE = 0.1
@@ -73,8 +72,7 @@ class Team:
 
 def usage(node: Node) -> tuple[float, int]:
     """Resident megabytes, and open files."""
-    pages = int(Path(f"/proc/{node.pid}/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6, len(os.listdir(f"/proc/{node.pid}/fd"))
+    return megabytes(node.pid, "VmRSS"), len(os.listdir(f"/proc/{node.pid}/fd"))
 
 
 def soak(minutes: float) -> None:

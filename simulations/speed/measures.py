@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import over_mcp
-from node import TOPIC, Node, converge, found
+from node import TOPIC, Node, converge, disk_bytes, found
 from notes import Notes
 from timing import Figures, percentile, timed
 
@@ -66,7 +66,7 @@ def alone(node: Node, notes: list[str]) -> Figures:
         figures |= over_mcp.of_comem(node, notes)
     last = node.add(more.note())["id"]
     node.stop()
-    figures["disk"] = node.disk_bytes() / len(notes) / 1000
+    figures["disk"] = disk_bytes(node.folder) / len(notes) / 1000
 
     def restart() -> None:
         node.start()
@@ -76,7 +76,7 @@ def alone(node: Node, notes: list[str]) -> Figures:
     search(node, more.query())
     node.add(more.note())
     time.sleep(SETTLE)
-    figures["memory"] = node.megabytes()
+    figures["memory"], figures["memory-own"] = node.megabytes(), node.megabytes("RssAnon")
     return figures
 
 

@@ -23,6 +23,15 @@ def until(what: str, condition: Callable[[], bool], patience: float = 900, pause
         time.sleep(pause)
 
 
+def megabytes(pid: int, field: str) -> float:
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(f"{field}:")) * 1024 / 1e6
+
+
+def disk_bytes(folder: Path) -> int:
+    return int(subprocess.check_output(["du", "-sB1", folder]).split()[0])
+
+
 class Connection:
     """HTTP/1.1 with as little work as possible on this side, which would count as the node's."""
 
@@ -125,15 +134,11 @@ class Node:
         return guest
 
     def megabytes(self, field: str = "VmRSS") -> float:
-        lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
-        return next(int(line.split()[1]) for line in lines if line.startswith(f"{field}:")) * 1024 / 1e6
+        return megabytes(self.process.pid, field)
 
     def cpu_seconds(self) -> float:
         threads = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
         return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
-
-    def disk_bytes(self) -> int:
-        return int(subprocess.check_output(["du", "-sB1", self.folder]).split()[0])
 
 
 def found(folder: Path, name: str) -> Node:

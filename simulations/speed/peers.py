@@ -14,33 +14,41 @@ import math
 import os
 import select
 import subprocess
+import sys
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
+from node import disk_bytes, megabytes
 from notes import Notes
 from timing import Figures, percentile, timed
 
 PATIENCE = 180.0
 """Seconds that any one step may take."""
 
-WRITES = 50
-PAUSE = 0.12
-"""Seconds between writes: longer than automerge-repo's throttle, which would otherwise be measured."""
+WRITES = 100
+
+
+@dataclass
+class Library:
+    command: list[str]
+    pause: float
+    """Seconds between writes."""
 
 
 class Peer:
     def __init__(self, command: list[str], folder: Path) -> None:
         pipe = subprocess.PIPE
-        self._process = subprocess.Popen([*command, folder], stdin=pipe, stdout=pipe, bufsize=0)
+        self.process = subprocess.Popen([*command, folder], stdin=pipe, stdout=pipe, bufsize=0)
         self._unread = b""
         self.expect("ready")
 
     def tell(self, line: str) -> None:
-        assert self._process.stdin is not None
-        self._process.stdin.write(f"{line}\n".encode())
+        assert self.process.stdin is not None
+        self.process.stdin.write(f"{line}\n".encode())
 
     def expect(self, start: str) -> str:
-        assert self._process.stdout is not None
+        assert self.process.stdout is not None
         deadline = time.monotonic() + PATIENCE
         while True:
             line, newline, rest = self._unread.partition(b"\n")
@@ -48,26 +56,26 @@ class Peer:
                 self._unread = rest
                 if line.startswith(start.encode()):
                     return line.decode()
-            elif not select.select([self._process.stdout], [], [], max(0, deadline - time.monotonic()))[0]:
+            elif not select.select([self.process.stdout], [], [], max(0, deadline - time.monotonic()))[0]:
                 raise TimeoutError(start)
-            elif data := os.read(self._process.stdout.fileno(), 1 << 16):
+            elif data := os.read(self.process.stdout.fileno(), 1 << 16):
                 self._unread += data
             else:
-                raise RuntimeError(f"the peer ended before it said {start}")
+                raise ChildProcessError(f"the peer ended before it said {start}")
 
     def ask(self, line: str, start: str) -> str:
         self.tell(line)
         return self.expect(start)
 
     def stop(self) -> None:
-        self._process.kill()
-        self._process.wait()
+        self.process.kill()
+        self.process.wait()
 
 
-def measure(command: list[str], folder: Path, notes: list[str]) -> Figures:
+def measure(library: Library, folder: Path, notes: list[str]) -> Figures:
     folder.mkdir()
     (folder / "notes").write_text("\n".join(notes) + "\n")
-    first, second, more = Peer(command, folder / "a"), Peer(command, folder / "b"), Notes(1)
+    first, second, more = Peer(library.command, folder / "a"), Peer(library.command, folder / "b"), Notes(1)
     figures: Figures = {}
 
     def propagate(number: int) -> None:
@@ -81,13 +89,17 @@ def measure(command: list[str], folder: Path, notes: list[str]) -> Figures:
     try:
         figures[step] = len(notes) * 1000 / timed(lambda: first.ask(f"fill {folder / 'notes'}", "filled"))
         step = "write"
-        figures[step] = percentile(0.5, write, range(WRITES), PAUSE)
+        figures[step] = percentile(0.5, write, range(WRITES), library.pause)
+        figures["disk"] = disk_bytes(folder / "a") / len(notes) / 1000
         step, ticket = "catch-up", first.ask("share", "ticket").split()[1]
         figures[step] = timed(lambda: second.ask(f"join {ticket} {len(notes) + WRITES}", "joined")) / 1000
+        figures["memory-peak"] = megabytes(second.process.pid, "VmHWM")
         step = "propagation"
-        figures[step] = percentile(0.5, propagate, range(WRITES), PAUSE)
+        figures[step] = percentile(0.5, propagate, range(WRITES), library.pause)
     except TimeoutError:
         figures[step] = math.inf
+    except ChildProcessError as error:
+        print(f"{step}: {error}", file=sys.stderr)
     finally:
         first.stop()
         second.stop()

@@ -23,6 +23,7 @@ LABELS = {
     "mcp-search": "Search over MCP, p50 (ms)",
     "restart": "Restart until the first read (ms)",
     "memory": "Memory, idle after a restart, a search and a write (MB)",
+    "memory-own": "Of that, not mapped from the program or the index (MB)",
     "memory-after-import": "Memory, idle after the import (MB)",
     "memory-peak": "Memory, peak while catching up (MB)",
     "disk": "Disk, with the index (KB an entry)",

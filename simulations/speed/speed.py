@@ -18,18 +18,20 @@ from notes import Notes
 
 def compare(folder: Path, sizes: list[int], with_peers: bool) -> report.Results:
     tools = Path(os.environ["COMEM_PEERS"])
-    commands = {
-        "iroh-docs": [str(tools / "release/iroh-peer")],
-        "automerge-repo": ["node", "--max-old-space-size=8192", str(tools / "automerge-peer.js")],
+    automerge = ["node", "--max-old-space-size=8192", str(tools / "automerge-peer.js")]
+    libraries = {
+        "iroh-docs": peers.Library([str(tools / "release/iroh-peer")], measures.PAUSE),
+        # With less than 100 ms between writes, its throttle would be measured.
+        "automerge-repo": peers.Library(automerge, pause=0.12),
     }
     reference = ["node", str(tools / "node_modules/@modelcontextprotocol/server-memory/dist/index.js")]
     results: report.Results = {}
     for size in sizes:
         notes = Notes(0).many(size)
-        for system in ["comem", *(commands if with_peers else [])]:
+        for system in ["comem", *(libraries if with_peers else [])]:
             place = folder / f"{system}-{size}"
             is_comem = system == "comem"
-            figures = measures.at_size(place, notes) if is_comem else peers.measure(commands[system], place, notes)
+            figures = measures.at_size(place, notes) if is_comem else peers.measure(libraries[system], place, notes)
             results[system, size] = figures
             print(system, size, {name: report.number(value) for name, value in figures.items()}, file=sys.stderr)
             shutil.rmtree(place)

@@ -1,6 +1,6 @@
 //! Finds the documents that hold a query's terms, and scores them by BM25.
 
-use crate::catalog::{Slot, Stamp, VACANT};
+use crate::catalog::{Slot, Stamp, Traits, VACANT};
 use crate::document::Label;
 use crate::english;
 use crate::index::{Error, State};
@@ -107,38 +107,51 @@ impl Matches {
 /// every entry of one topic holds says nothing within that topic.
 struct Scope<'a> {
     state: &'a State,
-    /// Each slot's stamp, or `VACANT` if it is out of scope.
-    stamps: Vec<Stamp>,
+    slots: Vec<Scoped>,
     count: f32,
     mean_length: f32,
 }
 
+/// All that is read for each posting, so that a common term's postings stay within the processor's cache.
+#[derive(Clone, Copy)]
+struct Scoped {
+    /// `VACANT` if the document is out of scope.
+    stamp: Stamp,
+    length: u16,
+}
+
+impl Scoped {
+    const OUT: Self = Self { stamp: VACANT, length: 0 };
+}
+
 impl<'a> Scope<'a> {
     fn new(state: &'a State, request: &Request<'_>) -> Result<Self, Error> {
-        let traits = &state.catalog.traits;
-        let admitted = |traits| request.filter.admits(traits, request.now);
-        let mut stamps: Vec<Stamp> = traits
-            .iter()
-            .map(|traits| if admitted(traits) { traits.stamp } else { VACANT })
-            .collect();
+        let scoped = |traits: &Traits| {
+            if traits.stamp != VACANT && request.filter.admits(traits, request.now) {
+                Scoped { stamp: traits.stamp, length: traits.length }
+            } else {
+                Scoped::OUT
+            }
+        };
+        let mut slots: Vec<Scoped> = state.catalog.traits.iter().map(scoped).collect();
         for group in &request.filter.labels {
-            let mut narrowed = vec![VACANT; stamps.len()];
+            let mut narrowed = vec![Scoped::OUT; slots.len()];
             for label in group {
                 state.scan(&label.0, |posting| {
-                    if stamps[posting.slot as usize] == posting.stamp {
-                        narrowed[posting.slot as usize] = posting.stamp;
+                    let slot = posting.slot as usize;
+                    if slots[slot].stamp == posting.stamp {
+                        narrowed[slot] = slots[slot];
                     }
                     true
                 })?;
             }
-            stamps = narrowed;
+            slots = narrowed;
         }
-        let within = traits.iter().zip(&stamps).filter(|(_, stamp)| **stamp != VACANT);
-        let (count, length) = within.fold((0_u64, 0_u64), |(count, length), (traits, _)| {
-            (count + 1, length + u64::from(traits.length))
+        let (count, length) = slots.iter().fold((0_u64, 0_u64), |(count, length), slot| {
+            (count + u64::from(slot.stamp != VACANT), length + u64::from(slot.length))
         });
         let mean_length = (length as f32 / count.max(1) as f32).max(1.0);
-        Ok(Self { state, stamps, count: count as f32, mean_length })
+        Ok(Self { state, slots, count: count as f32, mean_length })
     }
 
     /// Who holds the term, each with BM25's factor for frequency and length.
@@ -146,10 +159,9 @@ impl<'a> Scope<'a> {
         let mut scores = Vec::new();
         let per_word = K1 * B / self.mean_length;
         self.state.scan(&term, |posting| {
-            let slot = posting.slot as usize;
-            if self.stamps[slot] == posting.stamp {
-                let count = posting.count as f32;
-                let length = f32::from(self.state.catalog.traits[slot].length);
+            let Scoped { stamp, length } = self.slots[posting.slot as usize];
+            if stamp == posting.stamp {
+                let (count, length) = (posting.count as f32, f32::from(length));
                 scores.push((
                     posting.slot,
                     count * (K1 + 1.0) / (count + K1 * (1.0 - B) + per_word * length),
@@ -203,7 +215,7 @@ impl<'a> Scope<'a> {
 pub(crate) fn find(state: &State, request: &Request<'_>) -> Result<Matches, Error> {
     let scope = Scope::new(state, request)?;
     // Room that stays unused costs nothing, whereas growing would copy.
-    let (all, places) = (Vec::with_capacity(scope.stamps.len()), vec![NOWHERE; scope.stamps.len()]);
+    let (all, places) = (Vec::with_capacity(scope.slots.len()), vec![NOWHERE; scope.slots.len()]);
     let mut matches = Matches { all, places, ..Matches::default() };
     for (at, term) in request.query.terms.iter().enumerate() {
         let exact = scope.holders(term.term.clone())?;
@@ -231,7 +243,7 @@ pub(crate) fn find(state: &State, request: &Request<'_>) -> Result<Matches, Erro
         .filter(|term| term.role != Role::Character || term.evidence >= 1.0);
     for name in names {
         state.scan(&Label::writer(&name.term).0, |posting| {
-            if scope.stamps[posting.slot as usize] == posting.stamp
+            if scope.slots[posting.slot as usize].stamp == posting.stamp
                 && let Some(place) = matches.place(posting.slot)
             {
                 matches.all[place].by_named_writer = true;

@@ -1,11 +1,13 @@
 //! Puts the signals together: `score = (words + meaning + context) × boosts`.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use jiff::tz::TimeZone;
 
 use crate::Texts;
 use crate::boosts::Boosts;
+use crate::catalog::Identity;
 use crate::context::Context;
 use crate::document::{Filter, Id, Micros};
 use crate::index::{Error, State};
@@ -63,6 +65,9 @@ struct Ranking<'a> {
     boosts: Boosts<'a>,
     best_bm25: f32,
     bm25_share: f32,
+    /// The best by BM25 and boosts alone. Scores only gain from then on, so any other match needs a
+    /// gain of its own to be among the best.
+    leaders: Vec<usize>,
     reread: HashMap<usize, Own>,
     context: HashMap<usize, f32>,
 }
@@ -96,11 +101,15 @@ pub(crate) fn search(
         boosts: Boosts::new(request),
         best_bm25,
         bm25_share: 1.0,
+        leaders: Vec::new(),
         reread: HashMap::new(),
         context: HashMap::new(),
     };
     let mut context = Context::new(&state.catalog, &matches, best_bm25);
-    let mut anchors = ranking.best(ANCHORS);
+    let needed =
+        request.limit.max(if request.model.is_some() { REREAD_FOR_MEANING } else { ANCHORS });
+    ranking.leaders = ranking.best_of_all(needed);
+    let mut anchors: Vec<usize> = ranking.leaders.iter().take(ANCHORS).copied().collect();
     ranking.context = context.lifts(|place| ranking.own(place).sum(), &anchors);
 
     let reader = Reader::new(state, request.query, &matches.weights, request.model);
@@ -139,39 +148,49 @@ impl Ranking<'_> {
         (self.own(place).sum() + self.lift(place)) * boost
     }
 
-    /// The best `count` of the matches that may be listed, best first, and newest first among equals.
-    fn best(&self, count: usize) -> Vec<usize> {
-        let (all, catalog) = (&self.matches.all, &self.state.catalog);
+    /// Best first, and newest first among equals.
+    fn order(&self, a: &(f32, usize), b: &(f32, usize)) -> Ordering {
+        let catalog = &self.state.catalog;
         let age = |place: usize| {
-            let slot = all[place].slot as usize;
-            (
-                catalog.traits[slot].created,
-                catalog.identities[slot].written,
-                catalog.identities[slot].id,
-            )
+            let slot = self.matches.all[place].slot as usize;
+            let Identity { written, id, .. } = catalog.identities[slot];
+            (catalog.traits[slot].created, written, id)
         };
-        let order = |a: &(f32, usize), b: &(f32, usize)| {
-            b.0.total_cmp(&a.0).then_with(|| age(b.1).cmp(&age(a.1)))
-        };
-        let mut has_more = vec![false; all.len()];
-        self.reread.keys().chain(self.context.keys()).for_each(|&place| has_more[place] = true);
+        b.0.total_cmp(&a.0).then_with(|| age(b.1).cmp(&age(a.1)))
+    }
+
+    fn first(&self, count: usize, mut scored: Vec<(f32, usize)>) -> Vec<usize> {
+        scored.sort_unstable_by(|a, b| self.order(a, b));
+        scored.dedup();
+        scored.into_iter().take(count).map(|(_, place)| place).collect()
+    }
+
+    /// The best `count` of the matches that may be listed on their own account, before any has gained.
+    fn best_of_all(&self, count: usize) -> Vec<usize> {
         let mut best: Vec<(f32, usize)> = Vec::new();
-        let (scale, mut cut_off) = (self.bm25_share / self.best_bm25, 0.0);
-        for (place, found) in all.iter().enumerate() {
-            if !has_more[place] && found.bm25 * scale * self.boosts.ceiling(found) < cut_off {
-                continue;
-            }
-            let score = self.total(place);
-            if score >= cut_off && (found.is_sure() || self.lift(place) > 0.0) {
+        let (scale, mut cut_off) = (1.0 / self.best_bm25, 0.0);
+        for (place, found) in self.matches.all.iter().enumerate() {
+            if found.bm25 * scale * self.boosts.ceiling(found) >= cut_off
+                && found.is_sure()
+                && let score = self.total(place)
+                && score >= cut_off
+            {
                 best.push((score, place));
-                if best.len() > count.saturating_mul(4) {
-                    cut_off = best.select_nth_unstable_by(count, order).1.0;
+                if best.len() > count.saturating_mul(2) {
+                    cut_off = best.select_nth_unstable_by(count, |a, b| self.order(a, b)).1.0;
                     best.truncate(count);
                 }
             }
         }
-        best.sort_unstable_by(order);
-        best.into_iter().take(count).map(|(_, place)| place).collect()
+        self.first(count, best)
+    }
+
+    /// The best `count` of the matches that may be listed.
+    fn best(&self, count: usize) -> Vec<usize> {
+        let rivals = self.leaders.iter().chain(self.reread.keys()).chain(self.context.keys());
+        let listed =
+            rivals.filter(|&&place| self.matches.all[place].is_sure() || self.lift(place) > 0.0);
+        self.first(count, listed.map(|&place| (self.total(place), place)).collect())
     }
 
     /// Scores the best matches again from their text, and returns which they were.
