@@ -26,7 +26,6 @@ pub(crate) fn routes(api: &mut Api) {
 }
 
 /// A reader's place in the feed.
-#[derive(Clone)]
 pub(crate) struct Subscription {
     filters: Filters,
     filter: Filter,
@@ -101,12 +100,12 @@ impl Subscription {
     async fn next(&mut self, node: &Node, limit: usize) -> Result<Vec<Event>, ApiError> {
         let mut changes = node.changes();
         loop {
-            let mut draft = self.clone();
-            let (advanced, events) =
-                node.blocking(move |node| draft.take(node, limit).map(|it| (draft, it))).await?;
-            *self = advanced;
-            if !events.is_empty() {
-                return Ok(events);
+            if self.cursor < node.view().cursor() {
+                // On another thread, every event would wait for two more wake-ups.
+                let events = tokio::task::block_in_place(|| self.take(node, limit))?;
+                if !events.is_empty() {
+                    return Ok(events);
+                }
             }
             tokio::select! {
                 _ = changes.changed() => {}

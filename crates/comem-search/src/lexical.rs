@@ -30,7 +30,7 @@ const MAX_WIDENED_TERMS: usize = 24;
 const NOWHERE: u32 = u32::MAX;
 
 /// A document that holds at least one term.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Match {
     pub slot: Slot,
     pub bm25: f32,
@@ -83,22 +83,35 @@ impl Matches {
 
     /// Adds the holders of a term that stands for query term number `at`.
     fn add(&mut self, at: usize, mut holders: Holders, weight: f32, evidence: f32) {
-        holders.scores.retain_mut(|(slot, score)| {
-            let place = &mut self.places[*slot as usize];
-            if *place == NOWHERE {
-                *place = self.all.len() as u32;
-                self.all.push(Match { slot: *slot, ..Match::default() });
+        let (held, last_term) = (1_u64.checked_shl(at as u32).unwrap_or(0), at as u16 + 1);
+        let mut kept = 0;
+        for next in 0..holders.scores.len() {
+            let (slot, factor) = holders.scores[next];
+            let (bm25, place) = (factor * weight, &mut self.places[slot as usize]);
+            match self.all.get_mut(*place as usize) {
+                Some(found) if found.last_term == last_term => continue,
+                Some(found) => {
+                    found.bm25 += bm25;
+                    found.evidence += evidence;
+                    found.held |= held;
+                    found.last_term = last_term;
+                }
+                None => {
+                    *place = self.all.len() as u32;
+                    self.all.push(Match {
+                        slot,
+                        bm25,
+                        evidence,
+                        held,
+                        last_term,
+                        by_named_writer: false,
+                    });
+                }
             }
-            let found = &mut self.all[*place as usize];
-            if std::mem::replace(&mut found.last_term, at as u16 + 1) == at as u16 + 1 {
-                return false;
-            }
-            *score *= weight;
-            found.bm25 += *score;
-            found.evidence += evidence;
-            found.held |= 1_u64.checked_shl(at as u32).unwrap_or(0);
-            true
-        });
+            holders.scores[kept] = (slot, bm25);
+            kept += 1;
+        }
+        holders.scores.truncate(kept);
         self.holders.push(holders);
     }
 }

@@ -91,8 +91,9 @@ pub(crate) fn search(
     texts: Texts<'_>,
 ) -> Result<Vec<Hit>, Error> {
     let matches = lexical::find(state, request)?;
+    // Scores are positive, so their bits are in the same order, and quicker to compare.
     let sure = matches.all.iter().filter(|found| found.is_sure());
-    let Some(best_bm25) = sure.map(|found| found.bm25).reduce(f32::max) else {
+    let Some(best_bm25) = sure.map(|found| found.bm25.to_bits()).max().map(f32::from_bits) else {
         return Ok(Vec::new());
     };
     let mut ranking = Ranking {
