@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Five nodes under writes, kills and partitions: nothing acknowledged is lost, and nothing leaks."""
+"""Five nodes under writes, kills and partitions: nothing acknowledged is lost, and no file is left open.
+
+Memory is printed but not judged, since it grows with the entries until the caches are full.
+"""
 
 from __future__ import annotations
 
@@ -17,6 +20,8 @@ from node import TOPIC, megabytes
 WRITES_PER_FAULT = 100
 WRITE_PAUSE = 0.1
 PERIODS = 4
+SPARE_FILES = 8
+"""Connections come and go, and each is an open file."""
 
 
 class Team:
@@ -60,12 +65,13 @@ class Team:
             victim.start()
 
     def partition(self) -> None:
-        """Packets between the two sides are dropped, and both go on writing."""
+        """Packets between the two sides are dropped, and both go on writing. A long one ends their connections."""
         few = self._chance.sample(self.nodes, self._chance.randint(1, 2))
         for node in self.nodes:
             across = [address for other, address in self._addresses.items() if (other in few) != (node in few)]
             node.host.filter(f"ip saddr {{ {', '.join(across)} }} drop")
-        self.write_a_while(self.nodes)
+        for _ in range(self._chance.choice([1, 3])):
+            self.write_a_while(self.nodes)
         for node in self.nodes:
             node.host.filter("accept")
 
@@ -91,9 +97,10 @@ def soak(minutes: float) -> None:
         for entry, text in team.acknowledged.items():
             assert node.call("GET", f"/v1/entries/{entry}")["content"] == text
     print(f"{sum(map(len, periods))} faults; all {len(team.acknowledged):,} acknowledged writes are on all five nodes")
-    for number, period in enumerate(periods, 1):
-        memory, files = (statistics.median(column) for column in zip(*period, strict=True))
+    medians = [[statistics.median(column) for column in zip(*period, strict=True)] for period in periods]
+    for number, (memory, files) in enumerate(medians, 1):
         print(f"the first node in quarter {number}: {memory:.0f} MB, {files:.0f} open files")
+    assert medians[-1][1] <= medians[0][1] + SPARE_FILES, "open files pile up"
 
 
 def one_minute() -> None:

@@ -11,14 +11,11 @@ from urllib.parse import quote
 import over_mcp
 from node import TOPIC, Node, converge, disk_bytes, found
 from notes import Notes
-from timing import Figures, percentile, timed
+from timing import SETTLE, Figures, percentile, timed
 
 WRITES = 300
 PAUSE = 0.01
 """Seconds between writes, so that each is timed alone."""
-
-SETTLE = 5
-"""Seconds for work in the background to end."""
 
 EDITS = 5000
 IDLE_SECONDS = 30

@@ -21,7 +21,7 @@ from pathlib import Path
 
 from node import disk_bytes, megabytes
 from notes import Notes
-from timing import Figures, percentile, timed
+from timing import SETTLE, Figures, percentile, timed
 
 PATIENCE = 180.0
 """Seconds that any one step may take."""
@@ -75,25 +75,28 @@ class Peer:
 def measure(library: Library, folder: Path, notes: list[str]) -> Figures:
     folder.mkdir()
     (folder / "notes").write_text("\n".join(notes) + "\n")
-    first, second, more = Peer(library.command, folder / "a"), Peer(library.command, folder / "b"), Notes(1)
+    first, second = Peer(library.command, folder / "a"), Peer(library.command, folder / "b")
+    solo, live = Notes(1).many(WRITES), Notes(3).many(WRITES)
     figures: Figures = {}
 
     def propagate(number: int) -> None:
-        first.tell(f"write live-{number}. {more.note()}")
+        first.tell(f"write live-{number}. {live[number]}")
         second.expect(f"seen live-{number}.")
 
     def write(number: int) -> None:
-        first.ask(f"write solo-{number} {more.note()}", "written")
+        first.ask(f"write solo-{number} {solo[number]}", "written")
 
     step = "import"
     try:
         figures[step] = len(notes) * 1000 / timed(lambda: first.ask(f"fill {folder / 'notes'}", "filled"))
+        time.sleep(SETTLE)
         step = "write"
         figures[step] = percentile(0.5, write, range(WRITES), library.pause)
         figures["disk"] = disk_bytes(folder / "a") / len(notes) / 1000
         step, ticket = "catch-up", first.ask("share", "ticket").split()[1]
         figures[step] = timed(lambda: second.ask(f"join {ticket} {len(notes) + WRITES}", "joined")) / 1000
         figures["memory-peak"] = megabytes(second.process.pid, "VmHWM")
+        time.sleep(SETTLE)
         step = "propagation"
         figures[step] = percentile(0.5, propagate, range(WRITES), library.pause)
     except TimeoutError:

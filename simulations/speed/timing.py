@@ -8,6 +8,9 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+SETTLE = 5
+"""Seconds for work in the background to end."""
+
 Figures = dict[str, float]
 """Measures by name. One that did not finish in time is infinite."""
 

@@ -195,7 +195,7 @@ fn links_modes_and_the_users_own_additions_survive() {
 fn another_tools_hook_stays_though_its_command_is_much_like_ours() {
     let li = Home::new("li");
     let theirs = json!({"hooks": [{"type": "command", "command": "recall context --hook claude"}]});
-    li.write(".claude/settings.json", &json!({"hooks": {"SessionStart": [theirs]}}).to_string());
+    li.write(".claude/settings.json", json!({"hooks": {"SessionStart": [theirs]}}).to_string());
     let hooks = || parse(&li, ".claude/settings.json")["hooks"]["SessionStart"].take();
 
     setup(&li, "claude").exits(0);

@@ -49,6 +49,9 @@ mkdir shown
 li list --limit 0 --json > shown/list.json
 li list --deleted --json > shown/deleted.json
 li status --json | sed 's/.*"topics":\(\[[^]]*\]\).*/\1/' > shown/topics.json
+# A killed node leaves its last commits in the journal, whose form must stay readable too.
+kill -9 "$(li up --json | sed 's/.*"pid":\([0-9]*\).*/\1/')"
+sleep 1
 li down --all
 
 # What is left out names the machine or the moment, and a node makes it anew.
