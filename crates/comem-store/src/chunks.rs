@@ -8,7 +8,7 @@
 //! page and be copied with it again and again. Chunks lie in order of commit.
 
 use comem_core::{Batch, DiskError};
-use sled::Tree;
+use sled::{IVec, Tree};
 
 use crate::{
     coding::{put_number, take_number},
@@ -35,8 +35,14 @@ fn chunk_keys(stored: &[u8]) -> Option<impl Iterator<Item = Vec<u8>> + use<>> {
     Some((first..first.checked_add(count)?).map(move |number| chunk_key(commit, number)))
 }
 
-/// The writes that apply `batch` as commit number `commit`.
-pub(crate) fn plan(tree: &Tree, batch: Batch, commit: u64) -> Result<sled::Batch, DiskError> {
+pub(crate) struct Plan {
+    pub writes: sled::Batch,
+    /// The keys of the new packs that come after every pack of chunks so far, in order.
+    pub appended: Vec<IVec>,
+}
+
+/// What applies `batch` as commit number `commit`.
+pub(crate) fn plan(tree: &Tree, batch: Batch, commit: u64) -> Result<Plan, DiskError> {
     let (mut writes, mut added, mut removed) = (sled::Batch::default(), Vec::new(), Vec::new());
     let mut stored = |mut value: Vec<u8>| {
         if value.len() <= MAX_WHOLE_BYTES {
@@ -57,8 +63,8 @@ pub(crate) fn plan(tree: &Tree, batch: Batch, commit: u64) -> Result<sled::Batch
     removed.sort_unstable();
     let added = (0..).zip(added).map(|(number, chunk)| (chunk_key(commit, number), Some(chunk)));
     let chunks = removed.into_iter().map(|key| (key, None)).chain(added);
-    packs::plan(tree, chunks.peekable(), CHUNK_PACK_BYTES, &mut writes, |_| {})?;
-    Ok(writes)
+    let appended = packs::plan(tree, chunks.peekable(), CHUNK_PACK_BYTES, &mut writes, |_| {})?;
+    Ok(Plan { writes, appended })
 }
 
 /// The value, unless it lies in chunks.

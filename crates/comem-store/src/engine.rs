@@ -123,6 +123,12 @@ impl Engine {
         }
     }
 
+    /// Adds empty packs at the end of a table, where they hide nothing from a reader. sled writes a
+    /// whole page again to split it, so it is best split before its large values arrive.
+    pub fn reserve(&self, keys: Vec<sled::IVec>) -> Result<(), DiskError> {
+        keys.into_iter().try_for_each(|key| guarded(|| self.tree.insert(key, &[])).map(drop))
+    }
+
     /// Applies the writes, and with them the count of commits. A crash or a failed write leaves all
     /// or none of them.
     pub fn apply(&self, mut writes: sled::Batch, commits: u64) -> Result<(), DiskError> {

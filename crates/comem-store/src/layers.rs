@@ -136,7 +136,8 @@ impl Layers {
             batch.entry(key.clone()).or_insert_with(|| value.clone());
         }
         let count = batch.len();
-        let writes = chunks::plan(&self.engine.tree, batch, commits)?;
+        let chunks::Plan { writes, appended } = chunks::plan(&self.engine.tree, batch, commits)?;
+        self.engine.reserve(appended)?;
         let mut recent = self.recent.write();
         self.engine.apply(writes, commits)?;
         recent.clear();

@@ -2,7 +2,8 @@
 //!
 //! What sled spends in time, memory and disk goes by the key, and most of the core's keys have next
 //! to no value. A pack is stored under a key that none of its members exceeds and that is below every
-//! member of the next pack. It is never empty, and its members all start with the same byte.
+//! member of the next pack. Its members all start with the same byte. Only a pack of chunks can be
+//! empty, and those are never scanned.
 //!
 //! A member is the length that its key shares with the one before, the rest of its key, and its value.
 
@@ -100,14 +101,21 @@ struct Packer<'a> {
     target: usize,
     last: Vec<u8>,
     bytes: Vec<u8>,
+    /// Of the packs written so far.
+    keys: Vec<IVec>,
 }
 
 impl Packer<'_> {
+    fn write(&mut self, key: IVec) {
+        self.writes.insert(key.clone(), &self.bytes[..]);
+        self.keys.push(key);
+        self.bytes.clear();
+        self.last.clear();
+    }
+
     fn push(&mut self, key: &[u8], value: &[u8]) {
         if !self.bytes.is_empty() && self.bytes.len() + value.len() / 2 >= self.target {
-            self.writes.insert(&self.last[..], &self.bytes[..]);
-            self.bytes.clear();
-            self.last.clear();
+            self.write(self.last[..].into());
         }
         let shared = self.last.iter().zip(key).take_while(|(a, b)| a == b).count();
         put_number(&mut self.bytes, shared as u64);
@@ -118,11 +126,11 @@ impl Packer<'_> {
     }
 
     /// The last pack takes the place of the one that was there, if any was.
-    fn finish(self, bound: Option<IVec>) {
+    fn finish(&mut self, bound: Option<IVec>) {
         match (bound, self.bytes.is_empty()) {
-            (Some(bound), false) => self.writes.insert(bound, self.bytes),
+            (Some(bound), false) => self.write(bound),
             (Some(bound), true) => self.writes.remove(bound),
-            (None, false) => self.writes.insert(self.last, self.bytes),
+            (None, false) => self.write(self.last[..].into()),
             (None, true) => {}
         }
     }
@@ -171,13 +179,16 @@ pub(crate) fn cut(
 
 /// Adds to `writes` what makes these changes, which come in order of their keys, and shows
 /// `displaced` each value that goes. No two calls for one batch may have keys that start alike.
+///
+/// Gives the keys of the new packs that come after all others of their table.
 pub(crate) fn plan(
     tree: &Tree,
     mut changes: Peekable<impl Iterator<Item = (Vec<u8>, Option<Vec<u8>>)>>,
     pack_bytes: usize,
     writes: &mut sled::Batch,
     mut displaced: impl FnMut(&[u8]),
-) -> Result<(), DiskError> {
+) -> Result<Vec<IVec>, DiskError> {
+    let mut appended = Vec::new();
     while let Some((first, _)) = changes.peek() {
         let (table, old) = (first.first().copied(), Pack::around(tree, first)?);
         let belongs = |(key, _): &(Vec<u8>, _)| match &old {
@@ -193,7 +204,7 @@ pub(crate) fn plan(
             parts => total / parts,
         };
         let (last, room) = (Vec::new(), Vec::with_capacity(total.min(2 * pack_bytes)));
-        let mut packer = Packer { writes, target, last, bytes: room };
+        let mut packer = Packer { writes, target, last, bytes: room, keys: Vec::new() };
         let mut members = Members::of(bytes)?;
         for (changed, value) in &own {
             while let Some((key, kept)) = members.peek().filter(|(key, _)| **key <= **changed) {
@@ -212,7 +223,11 @@ pub(crate) fn plan(
             packer.push(key, kept);
             members.advance()?;
         }
+        let is_last = old.is_none();
         packer.finish(old.map(|pack| pack.bound));
+        if is_last {
+            appended.append(&mut packer.keys);
+        }
     }
-    Ok(())
+    Ok(appended)
 }

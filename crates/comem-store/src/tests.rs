@@ -108,6 +108,30 @@ fn it_reads_as_a_plain_map_does_whatever_is_settled_or_reopened() {
 }
 
 #[test]
+fn packs_that_were_reserved_before_a_crash_hide_nothing_then_or_later() {
+    let (dir, rng) = (tempfile::tempdir().unwrap(), &mut Rng::with_seed(3));
+    let (model, mut reserved) = (MemoryDisk::default(), 0);
+    for _ in 0..40 {
+        let store = Store::open(dir.path()).unwrap();
+        assert!(everything(&store) == everything(&model));
+        for _ in 0..rng.u8(..3) {
+            let batch = random_batch(rng);
+            model.commit(batch.clone()).unwrap();
+            store.commit(batch).unwrap();
+        }
+        // The next commit gets no further than this.
+        let layers = store.layers().unwrap();
+        let plan = chunks::plan(&layers.engine.tree, random_batch(rng), layers.commits() + 1);
+        let appended = plan.unwrap().appended;
+        reserved += appended.len();
+        layers.engine.reserve(appended).unwrap();
+        layers.engine.sync(0).unwrap();
+        assert!(everything(&store) == everything(&model));
+    }
+    assert!(reserved > 100, "{reserved}");
+}
+
+#[test]
 fn a_reader_misses_no_key_while_packs_split_and_the_journal_settles() {
     let dir = tempfile::tempdir().unwrap();
     let (store, is_done) = (Store::open(dir.path()).unwrap(), AtomicBool::new(false));
