@@ -1,8 +1,9 @@
 //! The few numbers per document that ranking needs, all in memory.
 
 use std::collections::{BTreeSet, HashMap};
-use std::ops::Bound;
+use std::ops::{Bound, RangeInclusive};
 
+use crate::cohesion::Judgements;
 use crate::document::{Id, Micros, hash};
 use crate::tokens::{Role, Token};
 
@@ -65,6 +66,14 @@ impl Sketch {
         Self(words)
     }
 
+    /// True of one text in sixteen, and of the same ones on every node.
+    pub fn is_landmark(&self) -> bool {
+        const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+        let mix =
+            |mixed: u64, word: &u64| (mixed.rotate_left(32) ^ word).wrapping_mul(GOLDEN_RATIO);
+        self.0.iter().chain(&[0]).fold(1, mix) < u64::MAX / 16
+    }
+
     pub fn counted(self) -> CountedSketch {
         let ones = self.0.iter().map(|word| word.count_ones()).sum::<u32>() as f32;
         CountedSketch { words: self.0, ones, scale: 1.0 / ones.max(1.0).sqrt() }
@@ -89,17 +98,25 @@ impl CountedSketch {
 
 /// A document's place in the order in which its topic was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Moment {
+pub(crate) struct Moment {
     topic: u64,
     created: Micros,
     written: Micros,
-    slot: Slot,
+    pub slot: Slot,
+}
+
+impl Moment {
+    pub fn whole_topic(self) -> RangeInclusive<Self> {
+        let at = |time, slot| Self { created: time, written: time, slot, ..self };
+        at(Micros::MIN, Slot::MIN)..=at(Micros::MAX, Slot::MAX)
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Catalog {
     pub traits: Vec<Traits>,
     pub identities: Vec<Identity>,
+    pub judgements: Judgements,
     slots: HashMap<Id, Slot>,
     timeline: BTreeSet<Moment>,
     fingerprints: BTreeSet<(u64, Slot)>,
@@ -136,6 +153,7 @@ impl Catalog {
         self.traits[slot as usize] = traits;
         self.identities[slot as usize] = identity;
         self.timeline.insert(self.moment(slot));
+        self.judgements.forget_around(self.moment(slot));
         self.fingerprints.insert((identity.fingerprint, slot));
         slot
     }
@@ -144,12 +162,13 @@ impl Catalog {
     pub fn remove(&mut self, id: Id) -> Option<Stamp> {
         let slot = self.slot(id)?;
         self.timeline.remove(&self.moment(slot));
+        self.judgements.forget_around(self.moment(slot));
         self.fingerprints.remove(&(self.identities[slot as usize].fingerprint, slot));
         let stamp = std::mem::replace(&mut self.traits[slot as usize].stamp, VACANT);
         (stamp != VACANT).then_some(stamp)
     }
 
-    fn moment(&self, slot: Slot) -> Moment {
+    pub fn moment(&self, slot: Slot) -> Moment {
         let Identity { topic, written, .. } = self.identities[slot as usize];
         Moment { topic, created: self.traits[slot as usize].created, written, slot }
     }

@@ -1,9 +1,9 @@
 //! What search knows of English: stems, irregular forms, and words that carry little meaning.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use tantivy::tokenizer::{Language, RawTokenizer, Stemmer, TextAnalyzer, TokenStream};
 
 /// Articles, pronouns, auxiliaries, prepositions and conjunctions.
@@ -51,29 +51,29 @@ const TIME_WORDS: &str = "\
     tuesday wednesday thursday friday saturday sunday january february march april june july \
     august september october november december";
 
-fn stems(words: &str) -> HashSet<String> {
+fn stems(words: &str) -> FxHashSet<String> {
     words.split(' ').map(|word| stem(word.to_owned())).collect()
 }
 
 /// Takes a lower-case word, not a stem.
 pub(crate) fn is_function_word(word: &str) -> bool {
-    static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| FUNCTION_WORDS.split(' ').collect());
+    static WORDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| FUNCTION_WORDS.split(' ').collect());
     WORDS.contains(word)
 }
 
 pub(crate) fn is_light(stem: &str) -> bool {
-    static STEMS: LazyLock<HashSet<String>> = LazyLock::new(|| stems(LIGHT_WORDS));
+    static STEMS: LazyLock<FxHashSet<String>> = LazyLock::new(|| stems(LIGHT_WORDS));
     STEMS.contains(stem)
 }
 
 pub(crate) fn tells_time(stem: &str) -> bool {
-    static STEMS: LazyLock<HashSet<String>> = LazyLock::new(|| stems(TIME_WORDS));
+    static STEMS: LazyLock<FxHashSet<String>> = LazyLock::new(|| stems(TIME_WORDS));
     STEMS.contains(stem)
 }
 
 /// Reduces a lower-case word to the form under which it is indexed.
 pub(crate) fn stem(mut word: String) -> String {
-    static BASES: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
+    static BASES: LazyLock<FxHashMap<&str, &str>> = LazyLock::new(|| {
         let families = IRREGULAR_FORMS.split(", ").filter_map(|family| family.split_once(' '));
         families.flat_map(|(base, forms)| forms.split(' ').map(move |form| (form, base))).collect()
     });

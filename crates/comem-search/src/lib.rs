@@ -10,6 +10,7 @@
 
 mod boosts;
 mod catalog;
+mod cohesion;
 mod context;
 mod disk;
 mod document;

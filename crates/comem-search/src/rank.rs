@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use crate::Texts;
 use crate::boosts::Boosts;
 use crate::catalog::Identity;
-use crate::context::Context;
+use crate::context;
 use crate::document::{Filter, Id, Micros};
 use crate::index::{Error, State};
 use crate::lexical::{self, Matches};
@@ -106,12 +106,11 @@ pub(crate) fn search(
         reread: HashMap::new(),
         context: HashMap::new(),
     };
-    let mut context = Context::new(&state.catalog, &matches, best_bm25);
     let needed =
         request.limit.max(if request.model.is_some() { REREAD_FOR_MEANING } else { ANCHORS });
     ranking.leaders = ranking.best_of_all(needed);
     let mut anchors: Vec<usize> = ranking.leaders.iter().take(ANCHORS).copied().collect();
-    ranking.context = context.lifts(|place| ranking.own(place).sum(), &anchors);
+    ranking.lift_around(&anchors);
 
     let reader = Reader::new(state, request.query, &matches.weights, request.model);
     if reader.reads_meaning() || !request.query.phrases.is_empty() {
@@ -120,7 +119,7 @@ pub(crate) fn search(
                 anchors.push(place);
             }
         }
-        ranking.context = context.lifts(|place| ranking.own(place).sum(), &anchors);
+        ranking.lift_around(&anchors);
     }
 
     let places = ranking.best(request.limit);
@@ -133,6 +132,11 @@ impl Ranking<'_> {
     fn own(&self, place: usize) -> Own {
         let words = self.matches.all[place].bm25 / self.best_bm25 * self.bm25_share;
         self.reread.get(&place).copied().unwrap_or(Own { words, meaning: 0.0 })
+    }
+
+    fn lift_around(&mut self, anchors: &[usize]) {
+        let (catalog, own) = (&self.state.catalog, |place| self.own(place).sum());
+        self.context = context::lifts(catalog, self.matches, self.best_bm25, own, anchors);
     }
 
     fn lift(&self, place: usize) -> f32 {

@@ -219,6 +219,7 @@ impl Cutter<'_> {
     fn split(&mut self, range: Range<usize>, level: usize, leaf: Role) {
         let text = &self.text[range.clone()];
         let pieces = match JOINERS.get(level) {
+            _ if text.bytes().all(|byte| byte.is_ascii_lowercase()) => Vec::new(),
             Some(joiners) if !text.contains(*joiners) => return self.split(range, level + 1, leaf),
             Some(joiners) => pieces_between(text, joiners),
             None if level == JOINERS.len() => humps(text),

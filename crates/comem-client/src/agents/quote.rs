@@ -11,6 +11,13 @@ use serde_json::Value;
 /// `value` as JSON on one line.
 pub fn json(value: &Value) -> String {
     let plain = value.to_string();
+    // Most text has nothing to escape, which this tells many bytes at a time.
+    if plain
+        .bytes()
+        .fold(true, |is_tame, byte| is_tame & (b' '..=b'~').contains(&byte) & (byte != b'<'))
+    {
+        return plain;
+    }
     let mut quoted = String::with_capacity(plain.len());
     let mut rest = plain.chars().peekable();
     while let Some(next) = rest.next() {
