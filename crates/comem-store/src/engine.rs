@@ -19,7 +19,7 @@ const CACHE_BYTES: u64 = 32 << 20;
 const TIDY_EVERY_MS: u64 = 2000;
 /// sled writes whole segments of half a megabyte, and a snapshot when it opens.
 const SPARE_BYTES: u64 = 2 << 20;
-/// sled writes a value again as its page fills and splits.
+/// At worst, sled writes a value again and again as its page fills and splits.
 const COPIES_WRITTEN: usize = 4;
 /// Changing a key writes its whole pack.
 const BYTES_PER_KEY: usize = 512;
@@ -124,9 +124,16 @@ impl Engine {
     }
 
     /// Adds empty packs at the end of a table, where they hide nothing from a reader. sled writes a
-    /// whole page again to split it, so it is best split before its large values arrive.
-    pub fn reserve(&self, keys: Vec<sled::IVec>) -> Result<(), DiskError> {
-        keys.into_iter().try_for_each(|key| guarded(|| self.tree.insert(key, &[])).map(drop))
+    /// whole page again to split it, so it is best split before its large values arrive. Those that
+    /// a crash leaves empty stay so.
+    ///
+    /// Keep the guard until the next [`Self::sync`] is over. Outside a batch, sled would reuse a
+    /// segment as soon as it had moved that segment's pages, before they were on the disk. It frees
+    /// nothing on the strength of writes made since a guard was taken.
+    pub fn reserve(&self, keys: Vec<sled::IVec>) -> Result<sled::Guard, DiskError> {
+        let guard = sled::pin();
+        keys.into_iter().try_for_each(|key| guarded(|| self.tree.insert(key, &[])).map(drop))?;
+        Ok(guard)
     }
 
     /// Applies the writes, and with them the count of commits. A crash or a failed write leaves all
@@ -141,16 +148,18 @@ impl Engine {
     /// a failed write it takes nothing more, so then this note fails too, as it should.
     pub fn note_torn(&self, commits: u64) {
         let _ = guarded(|| self.tree.insert(TORN_KEY, &commits.to_be_bytes()))
-            .and_then(|_| self.sync(0));
+            .and_then(|_| self.sync());
     }
 
-    /// Makes what has been applied durable: a batch of so many keys.
-    pub fn sync(&self, keys: usize) -> Result<(), DiskError> {
+    /// Makes what has been applied durable.
+    pub fn sync(&self) -> Result<(), DiskError> {
         guarded(|| self.tree.flush())?;
-        self.log.sync_data().map_err(|error| refused(&error))?;
-        // sled copies a page for each key, and frees the old copies a few at a time during later
-        // calls. After the last large batch there would be no such calls.
-        (0..keys / KEYS_PER_COLLECTION).for_each(|_| sled::pin().flush());
-        Ok(())
+        self.log.sync_data().map_err(|error| refused(&error))
     }
+}
+
+/// Frees the memory that a batch of so many keys has left. sled copies a page for each key, and frees
+/// the old copies a few at a time during later calls. After the last large batch there would be none.
+pub(crate) fn collect(keys: usize) {
+    (0..keys / KEYS_PER_COLLECTION).for_each(|_| sled::pin().flush());
 }

@@ -7,15 +7,15 @@ use parking_lot::{Mutex, RwLock};
 
 use crate::{
     OpenError, chunks,
-    engine::{Engine, refused},
+    engine::{self, Engine, refused},
     journal::{JOURNAL_BYTES, Journal},
     packs::{self, Span},
 };
 
 pub(crate) struct Layers {
     pub engine: Engine,
-    /// What the journal holds. sled changes only while this is locked for writing, so a reader sees
-    /// the two at one commit.
+    /// What the journal holds. What can be read in sled changes only while this is locked for
+    /// writing, so a reader sees the two at one commit.
     recent: RwLock<Batch>,
     /// Held for the whole of a commit.
     journal: Mutex<Tip>,
@@ -137,12 +137,14 @@ impl Layers {
         }
         let count = batch.len();
         let chunks::Plan { writes, appended } = chunks::plan(&self.engine.tree, batch, commits)?;
-        self.engine.reserve(appended)?;
+        let keeps_old_segments = self.engine.reserve(appended)?;
         let mut recent = self.recent.write();
         self.engine.apply(writes, commits)?;
         recent.clear();
         drop(recent);
-        self.engine.sync(count)?;
+        self.engine.sync()?;
+        drop(keeps_old_segments);
+        engine::collect(count);
         journal.clear().map_err(|error| refused(&error))
     }
 }

@@ -125,7 +125,7 @@ fn packs_that_were_reserved_before_a_crash_hide_nothing_then_or_later() {
         let appended = plan.unwrap().appended;
         reserved += appended.len();
         layers.engine.reserve(appended).unwrap();
-        layers.engine.sync(0).unwrap();
+        layers.engine.sync().unwrap();
         assert!(everything(&store) == everything(&model));
     }
     assert!(reserved > 100, "{reserved}");
